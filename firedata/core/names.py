@@ -1,0 +1,35 @@
+"""Names of images and classes."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+
+def fold(name: str) -> str:
+    """The form in which two names that differ by case, padding or Unicode form are equal."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def unique_names(wanted: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
+    """Number the names that repeat or are taken, so that all differ even where case is ignored."""
+    used = set(map(fold, taken))
+    reserved = used | set(map(fold, wanted))
+    last_number: dict[str, int] = {}
+    names = []
+    for name in wanted:
+        key = fold(name)
+        if key in used:
+            number = last_number.get(key, 1) + 1
+            while f"{key}_{number}" in reserved:
+                number += 1
+            last_number[key] = number
+            name, key = f"{name}_{number}", f"{key}_{number}"
+            reserved.add(key)
+        used.add(key)
+        names.append(name)
+    return names
+
+
+def listed(values: str | Iterable[str] | None) -> list[str]:
+    """Names given as `a,b`, as a list, or as a list of such strings."""
+    texts = [values] if isinstance(values, str) else values or []
+    return [name.strip() for text in texts for name in text.split(",") if name.strip()]

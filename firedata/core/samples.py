@@ -1,0 +1,88 @@
+"""One labelled image, its file and its descent."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from firedata.core.boxes import Box
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+# Steps that put an altered picture in the place of their input, in whatever split it lies.
+_EDITS = frozenset({"resize", "tile"})
+
+
+class ImageFile(Struct, frozen=True, gc=False):
+    """An image on disk. `width` and `height` are upright, after the EXIF `orientation`."""
+
+    path: str
+    width: int
+    height: int
+    format: str  # Pillow's name in lower case: jpeg, png, ...
+    nbytes: int
+    orientation: int = 1
+    jpeg_end: int | None = None  # Where the end marker belongs, if the file does not end with it.
+    digest: str = ""  # SHA-256 of the file, once something has needed it.
+    alias: str = ""  # What the user knows it as, where `path` is in scratch space or a store.
+
+    @property
+    def shown(self) -> str:
+        return self.alias or self.path
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """How an image came to be: a tree of steps whose leaves are source files.
+
+    A leaf has `source` (the dataset's name), `file` (the path inside it) and `nbytes`. Any other
+    node has `parents`, and in `drawn` the parameters that its step chose.
+    """
+
+    step: str
+    source: str = ""
+    file: str = ""
+    nbytes: int = 0
+    parents: tuple["Origin", ...] = ()
+    drawn: dict[str, Any] = {}
+
+    @property
+    def kind(self) -> str:
+        """`real`, or the generator that made the image, whether or not it was resized since."""
+        return self.parents[0].kind if self.step in _EDITS else self.step
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """Identifies a source file through renaming, moving and re-encoding."""
+        return self.file, self.nbytes
+
+    def leaves(self) -> Iterator["Origin"]:
+        if not self.parents:
+            yield self
+        for parent in self.parents:
+            yield from parent.leaves()
+
+
+class Sample(Struct, frozen=True):
+    """A labelled image. `name` is unique in its dataset and becomes the file's stem."""
+
+    name: str
+    image: ImageFile
+    boxes: tuple[Box, ...]
+    origin: Origin
+    split: Split | None = None
+    scene: str | None = None
+
+    @property
+    def generated(self) -> bool:
+        return self.origin.kind != "real"
+
+    @property
+    def subset(self) -> Split:
+        """The split that the image is written to: unsplit data goes to train."""
+        return self.split or "train"
+
+    @property
+    def root(self) -> Origin:
+        """The source file; for a generated image, that of its first parent."""
+        return next(self.origin.leaves())
