@@ -1,0 +1,32 @@
+"""Put an image where a trainer will read it, in a form that the trainer has no cause to rewrite."""
+
+import shutil
+from pathlib import Path
+
+from firedata.core.samples import ImageFile
+from firedata.imaging.probe import JPEG_END
+
+SUFFIX_OF = {"jpeg": ".jpg", "png": ".png", "bmp": ".bmp", "webp": ".webp", "tiff": ".tiff"}
+
+
+def export_format(image: ImageFile, accepted: frozenset[str]) -> str:
+    """The image's own format if it can stay in it, else a lossless one where that is accepted."""
+    if image.format in accepted and (image.orientation == 1 or image.format == "jpeg"):
+        return image.format
+    return "png" if "png" in accepted else "jpeg"
+
+
+def export_image(image: ImageFile, target: str, file_format: str) -> None:
+    """Write an upright, cleanly ended copy: byte for byte unless something must change."""
+    if image.orientation != 1 or image.format != file_format:
+        from firedata.imaging.pixels import decode, encode_jpeg, encode_png
+
+        pixels = decode(image)
+        jpeg = file_format == "jpeg"
+        Path(target).write_bytes(
+            encode_jpeg(pixels, full_colour=True) if jpeg else encode_png(pixels)
+        )
+    elif image.jpeg_end is not None:
+        Path(target).write_bytes(Path(image.path).read_bytes()[: image.jpeg_end] + JPEG_END)
+    else:
+        shutil.copyfile(image.path, target)

@@ -1,0 +1,152 @@
+"""Learn an image's size, format and soundness from its two ends, without decoding it."""
+
+import os
+import struct
+from typing import BinaryIO
+
+from firedata.core.errors import BadFile
+from firedata.core.samples import ImageFile
+
+MAX_PIXELS = 170_000_000
+MAX_BYTES = 1 << 30
+
+JPEG_END = b"\xff\xd9"
+_PNG_END = b"IEND\xaeB`\x82"
+_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_ORIENTATION_TAG = 0x0112
+
+# The only Pillow plugins that ever see a user's file: some others run outside programs.
+PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM", "AVIF")
+
+SUFFIXES = {
+    ".jpg": "jpeg",
+    ".jpeg": "jpeg",
+    ".jpe": "jpeg",
+    ".jfif": "jpeg",
+    ".mpo": "jpeg",
+    ".png": "png",
+    ".bmp": "bmp",
+    ".webp": "webp",
+    ".tif": "tiff",
+    ".tiff": "tiff",
+    ".gif": "gif",
+    ".ppm": "ppm",
+    ".pgm": "ppm",
+    ".avif": "avif",
+    ".heic": "heic",  # Listed so that it is refused by name instead of passed over.
+}
+
+
+class NotAnImage(BadFile):
+    """The content is in no known image format."""
+
+
+def probe(path: str) -> ImageFile:
+    """Describe an image file. Raises `BadFile` if it is cut short, too large or not an image."""
+    with open(path, "rb", buffering=4096) as file:
+        nbytes = os.fstat(file.fileno()).st_size
+        if nbytes > MAX_BYTES:
+            raise BadFile(f"the file has {nbytes:,} bytes; the limit is {MAX_BYTES:,}")
+        if file.read(2) == b"\xff\xd8":
+            return _probe_jpeg(file, path, nbytes)
+        return _probe_other(file, path, nbytes)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not width or not height:
+        raise BadFile("the header gives no image size")
+    if width * height > MAX_PIXELS:
+        raise BadFile(f"the image is {width}x{height}; the limit is {MAX_PIXELS:,} pixels")
+
+
+def _probe_jpeg(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
+    # Walking the markers here takes a tenth of the time that opening the file in Pillow does.
+    width = height = orientation = marker = 0
+    position = 2
+    while marker != 0xDA:
+        file.seek(position)
+        head = file.read(10)
+        if len(head) < 10:
+            raise BadFile("the JPEG is cut short inside its header")
+        if head[0] != 0xFF or head[1] in (0x00, 0xFF):  # Padding between segments.
+            position += 1
+            if position > 1 << 24:
+                raise BadFile("the JPEG header is damaged")
+            continue
+        marker, length = head[1], head[2] << 8 | head[3]
+        if marker in _FRAME_MARKERS:
+            height, width = head[5] << 8 | head[6], head[7] << 8 | head[8]
+        elif marker == 0xE1 and head[4:] == b"Exif\0\0" and not orientation:
+            orientation = _exif_orientation(file.read(max(length - 8, 0)))
+        position += 2 + length
+    _check_size(width, height)
+    if orientation >= 5:
+        width, height = height, width
+    file.seek(-2, os.SEEK_END)
+    end = None if file.read(2) == JPEG_END else _find_jpeg_end(file, position)
+    return ImageFile(path, width, height, "jpeg", nbytes, orientation or 1, end)
+
+
+def _find_jpeg_end(file: BinaryIO, scan_start: int) -> int:
+    """Where the picture data ends, in a file that has bytes after its end marker or lacks it."""
+    file.seek(0)
+    data = file.read()
+    if (end := data.find(JPEG_END, scan_start)) >= 0:
+        return end
+    import simplejpeg
+
+    data = data.rstrip(b"\xff")
+    try:
+        # Zeros decode as picture data, so they must not stand in for the missing part.
+        simplejpeg.decode_jpeg(data.rstrip(b"\0") + JPEG_END, "GRAY", min_width=1, strict=True)
+    except ValueError:
+        raise BadFile("the JPEG is truncated: its picture data stops before the end") from None
+    return len(data)
+
+
+def _exif_orientation(tiff: bytes) -> int:
+    order = "<" if tiff[:2] == b"II" else ">"
+    try:
+        (start,) = struct.unpack_from(order + "I", tiff, 4)
+        (entries,) = struct.unpack_from(order + "H", tiff, start)
+        for offset in range(start + 2, start + 2 + 12 * entries, 12):
+            tag, kind = struct.unpack_from(order + "HH", tiff, offset)
+            if tag == _ORIENTATION_TAG:
+                (value,) = struct.unpack_from(order + "HI"[kind == 4], tiff, offset + 8)
+                return int(value) if 1 <= value <= 8 else 1
+    except struct.error:
+        pass  # Viewers and trainers ignore damaged EXIF too.
+    return 1
+
+
+def pillow_formats() -> list[str]:
+    """Those of `PILLOW_FORMATS` that the installed Pillow has."""
+    from PIL import Image
+
+    Image.init()
+    return [name for name in PILLOW_FORMATS if name in Image.OPEN]
+
+
+def _probe_other(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    file.seek(max(nbytes - len(_PNG_END), 0))
+    whole_png = file.read() == _PNG_END
+    try:
+        with Image.open(file, formats=["PNG"] if whole_png else pillow_formats()) as image:
+            _check_size(*image.size)
+            # A PNG's own getexif() decodes the whole picture to look for a late EXIF chunk.
+            exif = Image.Image.getexif(image)
+            orientation = exif.get(_ORIENTATION_TAG, 1)
+            orientation = orientation if orientation in range(1, 9) else 1
+            size = image.size
+            if orientation != 1 or not whole_png:
+                size = ImageOps.exif_transpose(image).size
+            return ImageFile(path, *size, str(image.format).lower(), nbytes, orientation)
+    except UnidentifiedImageError:
+        cause = "the file is empty" if not nbytes else "not a JPEG, PNG, BMP, WebP, TIFF or GIF"
+        raise NotAnImage(cause) from None
+    except Image.DecompressionBombError:
+        raise BadFile(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise BadFile(f"the image is truncated or damaged ({error})") from None

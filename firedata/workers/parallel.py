@@ -1,0 +1,103 @@
+"""An ordered parallel map."""
+
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from firedata.workers.runtime import report_progress, worker_count
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LEAST_FOR_PROCESSES = 400  # Below this many items, starting processes costs more than it saves.
+
+_inherited: list[Any] = []  # In a forked worker: the function and the items.
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Sequence[T], label: str, *, python_bound: bool = False
+) -> list[R]:
+    """`function` of each item, in order, with progress shown as `label`.
+
+    Pixel work releases the GIL, so it runs on threads, which share one cache of decoded images.
+    `python_bound` work runs in forked processes on Linux; other systems would have to import the
+    caller's script again in each process, so they use threads for it too.
+    """
+    total, workers = len(items), worker_count()
+    step = max(1, min(256 if python_bound else 8, total // (workers * 8)))
+    spans = [range(start, min(start + step, total)) for start in range(0, total, step)]
+    results: list[R] = []
+    batches: Iterator[list[R]]
+    with ExitStack() as stack:
+        if not python_bound:
+            stack.enter_context(single_threaded_libraries())
+        if workers == 1 or total < (_LEAST_FOR_PROCESSES if python_bound else 2):
+            batches = (_run(span, function, items) for span in spans)
+        else:
+            fork = python_bound and sys.platform == "linux"
+            pool = _forked(workers, function, items) if fork else ThreadPoolExecutor(workers)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            task: tuple[Any, ...] = () if fork else (function, items)
+            batches = _in_order(pool, _run_inherited if fork else _run, spans, task, workers * 4)
+        for batch in batches:
+            results += batch
+            report_progress(label, len(results), total)
+    return results
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Hold OpenCV and BLAS to one thread each, so that workers do not compete with them."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _in_order(
+    pool: Executor, run: Callable[..., R], spans: list[range], task: tuple[Any, ...], ahead: int
+) -> Iterator[R]:
+    waiting: deque[Future[R]] = deque()
+    for span in spans:
+        waiting.append(pool.submit(run, span, *task))
+        if len(waiting) >= ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def _run(span: range, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return [function(items[index]) for index in span]
+
+
+def _run_inherited(span: range) -> list[Any]:
+    return _run(span, *_inherited)
+
+
+def _forked(workers: int, function: Callable[[T], R], items: Sequence[T]) -> Executor:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    def start() -> None:
+        _inherited[:] = function, items
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        threading.Thread(target=die_with_parent, daemon=True).start()
+
+    def die_with_parent() -> None:  # An orphan would hold its parent's locks for ever.
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), start)
