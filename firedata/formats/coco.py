@@ -1,0 +1,178 @@
+"""COCO JSON: one file for each split."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from firedata.core.boxes import (
+    DECIMALS,
+    Box,
+    Polygon,
+    edge_gap,
+    intersection,
+    outline_envelope,
+    polygon_area,
+)
+from firedata.core.errors import BadFile
+from firedata.core.samples import Split
+from firedata.formats.annotation import Annotation, declared_size, numbers, split_named
+from firedata.formats.layout import Export, Layout, Placed
+from firedata.formats.tree import name_of, stem_of
+
+
+class CocoFile(NamedTuple):
+    annotations: list[Annotation]
+    classes: tuple[str, ...]
+    errors: list[str]  # Faults that belong to no listed image.
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    """Whether this is a detection file; a caption file has images and annotations too."""
+    entries = document.get("annotations")
+    first = entries[0] if isinstance(entries, list) and entries else None
+    boxed = isinstance(first, dict) and ("bbox" in first or "category_id" in first)
+    return "images" in document and ("categories" in document or boxed)
+
+
+def parse(document: dict[str, Any], file: str) -> CocoFile:
+    categories = _by_id(document, "categories", "name")
+    images = _by_id(document, "images", "file_name")
+    names = {key: str(category["name"]) for key, category in categories.items()}
+    boxes: dict[str, list[Box]] = {key: [] for key in images}
+    faults: dict[str, str] = {}
+    errors = []
+    for number, entry in enumerate(_objects(document, "annotations"), 1):
+        place = f"annotation {entry.get('id', number)}"
+        image = _key(entry.get("image_id"))
+        if image not in images:
+            errors.append(f"{place}: image_id {image} is not in the list of images")
+            continue
+        try:
+            boxes[image].append(_box(entry, names, place))
+        except BadFile as error:
+            faults.setdefault(image, f"{error} (image {images[image]['file_name']})")
+    split = split_named(stem_of(file), among_any_words=True)
+    annotations = [
+        Annotation(
+            file=file,
+            image=str(image["file_name"]).replace("\\", "/"),
+            size=declared_size(image.get("width"), image.get("height")),
+            boxes=tuple(boxes[key]),
+            split=split,
+            # A file of images alone, such as test-dev's, says nothing of what they show.
+            error=faults.get(key, "" if "annotations" in document else 'no "annotations" list'),
+        )
+        for key, image in images.items()
+    ]
+    used = {box.label for found in boxes.values() for box in found}
+    # Roboflow lists the project itself as the parent of every class.
+    parents = [
+        c.get("supercategory") for c in categories.values() if c["name"] != c.get("supercategory")
+    ]
+    order = sorted(names, key=lambda key: (len(key), key))
+    classes = tuple(names[key] for key in order if names[key] in used or names[key] not in parents)
+    return CocoFile(annotations, classes, errors)
+
+
+def _key(value: object) -> str:
+    """An id in a form in which 1, 1.0 and "1" are equal."""
+    return str(value).removesuffix(".0")
+
+
+def _objects(document: dict[str, Any], table: str) -> list[dict[str, Any]]:
+    entries = document.get(table) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise BadFile(f'"{table}" is not a list of objects')
+    return entries
+
+
+def _by_id(document: dict[str, Any], table: str, field: str) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for number, entry in enumerate(_objects(document, table), 1):
+        value = entry.get(field)
+        if "id" not in entry or not isinstance(value, str | int) or not str(value).strip():
+            raise BadFile(f'entry {number} of "{table}" lacks "id" or "{field}"')
+        if found.setdefault(_key(entry["id"]), entry)[field] != value:
+            raise BadFile(f'"{table}" gives id {entry["id"]} to two different entries')
+    return found
+
+
+def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
+    category = _key(entry.get("category_id"))
+    if category not in names:
+        raise BadFile(f'{place}: category_id {category} has no name in "categories"')
+    polygons = _polygons(entry.get("segmentation"), place)
+    bbox = entry.get("bbox")
+    if not bbox and polygons:
+        xyxy = outline_envelope(polygons)
+    elif isinstance(bbox, list) and len(bbox) == 4:
+        x, y, width, height = numbers(bbox, place)
+        xyxy = x, y, x + width, y + height
+    else:
+        raise BadFile(f"{place}: bbox is not [x, y, width, height]")
+    if polygons and edge_gap(intersection(outline_envelope(polygons), xyxy), xyxy) > 2:
+        polygons = ()  # An outline may overhang a clipped box, but one that falls short is stale.
+    return Box(names[category], xyxy, polygons, crowd=entry.get("iscrowd") in (1, "1"))
+
+
+def _polygons(segmentation: object, place: str) -> tuple[Polygon, ...]:
+    """The outlines of a segmentation. Run-length masks give none."""
+    if not isinstance(segmentation, list):
+        return ()
+    parts = [p for p in segmentation if isinstance(p, list) and len(p) >= 6 and len(p) % 2 == 0]
+    return tuple(tuple(numbers(part, place)) for part in parts)
+
+
+def _document(export: Export, part: Sequence[Placed]) -> str:
+    ids = {label: number for number, label in enumerate(export.classes, export.first_id)}
+    parent = "object"
+    while parent in ids:
+        parent += "s"
+    images = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, (sample, file) in enumerate(part, 1):
+        size = {"width": sample.image.width, "height": sample.image.height}
+        images.append({"id": image_id, "file_name": name_of(file), **size})
+        for box in sample.boxes:
+            covered = sum(map(polygon_area, box.polygons)) or box.width * box.height
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": ids[box.label],
+                    "bbox": [round(v, DECIMALS) for v in (*box.xyxy[:2], box.width, box.height)],
+                    "area": max(round(covered, DECIMALS), 0.01),
+                    "iscrowd": int(box.crowd),
+                    "segmentation": box.polygons,
+                }
+            )
+    document = {
+        "info": {"description": "Written by firedata"},
+        "licenses": [],
+        "categories": [{"id": i, "name": name, "supercategory": parent} for name, i in ids.items()],
+        "images": images,
+        "annotations": annotations,
+    }
+    # ASCII, because pycocotools opens the file in the locale's encoding.
+    return json.dumps(document, separators=(",", ":"))
+
+
+def _index_files(pattern: str, folders: dict[Split, str], export: Export) -> dict[str, str]:
+    parts = export.splits()
+    return {pattern.format(folders[s]): _document(export, part) for s, part in parts.items()}
+
+
+_YEARS: dict[Split, str] = {"train": "train2017", "val": "val2017", "test": "test2017"}
+_ROBOFLOW: dict[Split, str] = {"train": "train", "val": "valid", "test": "test"}
+
+COCO = Layout(
+    "coco",
+    lambda sample: _YEARS[sample.subset],
+    index_files=partial(_index_files, "annotations/instances_{}.json", _YEARS),
+)
+RFDETR = Layout(
+    "coco",
+    lambda sample: _ROBOFLOW[sample.subset],
+    index_files=partial(_index_files, "{}/_annotations.coco.json", _ROBOFLOW),
+)

@@ -1,0 +1,59 @@
+"""What a writer supplies: where images go, and the text of the files around them."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from firedata.core.samples import SPLITS, Sample, Split
+
+COMMON_IMAGES = frozenset({"jpeg", "png", "bmp", "webp", "tiff"})
+
+# Characters that no file system or line-based list takes.
+NEVER_IN_NAMES = re.compile(r'[\x00-\x1f\x7f\x85\u2028\u2029\ufffd\\/:*?"<>|]|^[\s.]|\s$')
+
+
+class Placed(NamedTuple):
+    """A sample, and its image's path inside the output."""
+
+    sample: Sample
+    file: str
+
+
+class Export(NamedTuple):
+    root: Path  # Where the output will stand once it is whole.
+    classes: tuple[str, ...]
+    placed: Sequence[Placed]
+    first_id: int
+
+    def splits(self) -> dict[Split, list[Placed]]:
+        """The splits that have images."""
+        parts = {split: [p for p in self.placed if p.sample.subset == split] for split in SPLITS}
+        return {split: part for split, part in parts.items() if part}
+
+
+class Layout(NamedTuple):
+    reads_as: str  # The reader that takes this output.
+    image_folder: Callable[[Sample], str]
+    label_file: Callable[[Placed, Sequence[str]], tuple[str, bytes]] | None = None
+    index_files: Callable[[Export], dict[str, str]] | None = None  # A name ending in / is a folder.
+    image_formats: frozenset[str] = COMMON_IMAGES
+    not_in_names: re.Pattern[str] = NEVER_IN_NAMES
+    spaces_in_root: bool = True
+    repoint: Callable[[Path], dict[str, str]] | None = None  # The files that hold absolute paths.
+
+
+def lines(items: Iterable[str]) -> str:
+    return "".join(f"{item}\n" for item in items)
+
+
+def whole_pixels(xyxy: Sequence[float]) -> tuple[int, int, int, int]:
+    """Round a box, keeping it at least a pixel wide and high."""
+    x1, y1 = max(round(xyxy[2]), 1), max(round(xyxy[3]), 1)
+    return min(round(xyxy[0]), x1 - 1), min(round(xyxy[1]), y1 - 1), x1, y1
+
+
+def with_new_root(file: Path, old_root: str, root: Path) -> str:
+    """The text of a file with each match of the pattern `old_root` replaced by `root`."""
+    text = file.read_text("utf-8")
+    return re.sub(old_root, lambda _: root.as_posix(), text, flags=re.MULTILINE)

@@ -1,0 +1,187 @@
+"""Find the image that each annotation describes."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from firedata.core.names import fold
+from firedata.formats.annotation import Annotation, split_named, split_of_folder
+from firedata.formats.tree import folder_of, is_within, name_of, stem_of
+
+# Folder names that tell what kind of file lies inside, and nothing of which picture it is.
+ROLE = re.compile(
+    r"(?i)(jpeg)?images?|imgs?|photos?|pictures?|labels?|annotations?|annots?|anns?|xmls?|jsons?|txts?"
+)
+_SAME_FOLDER, _TWIN_FOLDER = 1000, 500
+
+
+class Pairs(NamedTuple):
+    by_image: dict[str, list[Annotation]]  # More than one where several fit equally well.
+    orphans: list[Annotation]
+    ambiguous: list[tuple[Annotation, list[str]]]
+
+
+class _Fit(NamedTuple):
+    """How well an image fits an annotation. Earlier fields weigh more."""
+
+    beside: bool  # It has the label file's stem, in the same folder or its twin.
+    exact: bool  # The path written in the file leads to it.
+    own_stem: bool
+    tail: int  # How many folders of the written path match.
+    affinity: int
+    named: bool
+
+
+@lru_cache(maxsize=65536)
+def _topics(folder: str) -> tuple[str, ...]:
+    """The parts of a path that tell pictures apart: `labels/valid/day` gives (val, day)."""
+    parts = [part for part in folder.split("/") if part and not ROLE.fullmatch(part)]
+    return tuple(split_named(part) or fold(part) for part in parts)
+
+
+@lru_cache(maxsize=65536)
+def _affinity(label_folder: str, image_folder: str) -> int:
+    if label_folder == image_folder:
+        return _SAME_FOLDER
+    ours, theirs = _topics(label_folder), _topics(image_folder)
+    if ours == theirs:
+        # The folder of images itself beats one above it that holds a stray picture.
+        return _TWIN_FOLDER + bool(ROLE.search(image_folder))
+    return (Counter(ours) & Counter(theirs)).total()
+
+
+def _home(annotation: Annotation) -> str:
+    """The annotation's folder, with the split that a COCO file's name gives."""
+    folder = folder_of(annotation.file)
+    if annotation.split and annotation.split != split_of_folder(folder):
+        return f"{folder}/{annotation.split}"
+    return folder
+
+
+class _Index:
+    def __init__(self, images: Collection[str]) -> None:
+        self.by_stem: dict[str, list[str]] = defaultdict(list)
+        for image in images:
+            self.by_stem[fold(stem_of(image))].append(image)
+        self._by_folder: dict[str, dict[object, list[str]]] = {}
+
+    def find(self, name: str, annotation: Annotation) -> list[str]:
+        """The images that could be meant by a stem or a file name."""
+        key = fold(name)
+        if key in self.by_stem:
+            return self._narrow(key, annotation)
+        found = self._narrow(stem_of(key), annotation)
+        # A written name may predate a change of file format; `a.jpg.txt` must match in full.
+        return [i for i in found if name != annotation.stem or fold(name_of(i)) == key]
+
+    def _narrow(self, key: str, annotation: Annotation) -> list[str]:
+        """Skip most of the comparisons where many folders each hold a `0001.jpg`."""
+        found = self.by_stem.get(key, [])
+        if len(found) < 8:
+            return found
+        if key not in self._by_folder:
+            self._by_folder[key] = {}
+            for image in found:
+                for place in (_topics(folder_of(image)), fold(name_of(folder_of(image)))):
+                    self._by_folder[key].setdefault(place, []).append(image)
+        groups = self._by_folder[key]
+        twins = groups.get(_topics(_home(annotation)), [])
+        if annotation.stem and twins:
+            return twins
+        return groups.get(fold(name_of(folder_of(annotation.image)))) or found
+
+
+def _fit(annotation: Annotation, image: str) -> _Fit:
+    folder, written = folder_of(image), annotation.image
+    affinity = _affinity(_home(annotation), folder)
+    own = bool(annotation.stem) and fold(annotation.stem) in (
+        fold(stem_of(image)),
+        fold(name_of(image)),
+    )
+    named = fold(name_of(written)) == fold(name_of(image))
+    exact, tail = False, 0
+    if named:
+        exact = posixpath.normpath(posixpath.join(folder_of(annotation.file), written)) == image
+        for ours, theirs in zip(written.split("/")[-2::-1], folder.split("/")[::-1], strict=False):
+            if fold(ours) != fold(theirs):
+                break
+            tail += 1
+    return _Fit(own and affinity >= _TWIN_FOLDER, exact, own, tail, affinity, named)
+
+
+def _crosses_splits(annotation: Annotation, image: str) -> bool:
+    splits = split_of_folder(folder_of(annotation.file)), split_of_folder(folder_of(image))
+    return None not in splits and splits[0] != splits[1]
+
+
+def _best_images(annotation: Annotation, index: _Index) -> tuple[_Fit, list[str]] | None:
+    candidates = index.find(annotation.stem, annotation) if annotation.stem else []
+    if annotation.image and stem_of(annotation.image) != annotation.stem:
+        candidates = candidates + index.find(name_of(annotation.image), annotation)
+    fits = {image: _fit(annotation, image) for image in candidates}
+    fits = {i: fit for i, fit in fits.items() if fit.exact or not _crosses_splits(annotation, i)}
+    if not fits:
+        return None
+    best = max(fits.values())
+    return best, [image for image, fit in fits.items() if fit == best]
+
+
+def pair(annotations: Sequence[Annotation], images: Collection[str]) -> Pairs:
+    """Match by the label file's own stem first, since files get renamed after labelling.
+
+    A namesake in another folder never stands in for a missing image: each folder of labels
+    settles for no worse a match than its other labels found.
+    """
+    index = _Index(images)
+    matches = [_best_images(annotation, index) for annotation in annotations]
+    usual: dict[str, int] = defaultdict(int)
+    for annotation, match in zip(annotations, matches, strict=True):
+        if match:
+            group, closeness = _closeness(annotation, match[0])
+            usual[group] = max(usual[group], closeness)
+    pairs = Pairs({}, [], [])
+    best_fit: dict[str, _Fit] = {}
+    for annotation, match in zip(annotations, matches, strict=True):
+        if match is None:
+            pairs.orphans.append(annotation)
+            continue
+        fit, (image, *rivals) = match
+        group, closeness = _closeness(annotation, fit)
+        if closeness < usual[group] and not fit.exact and not _lies_below(image, annotation):
+            pairs.orphans.append(annotation)
+        elif rivals:
+            pairs.ambiguous.append((annotation, match[1]))
+        elif image not in best_fit or _same_picture(fit, best_fit[image], annotation):
+            best_fit.setdefault(image, fit)
+            pairs.by_image.setdefault(image, []).append(annotation)
+        elif fit > best_fit[image]:
+            pairs.orphans.extend(pairs.by_image[image])
+            best_fit[image], pairs.by_image[image] = fit, [annotation]
+        else:
+            pairs.orphans.append(annotation)
+    return pairs
+
+
+def _closeness(annotation: Annotation, fit: _Fit) -> tuple[str, int]:
+    """The group of annotations that should all match equally closely, and this one's closeness."""
+    if annotation.stem:
+        return folder_of(annotation.file), min(fit.affinity, _TWIN_FOLDER)
+    return f"{annotation.file}/{annotation.image.count('/')}", min(fit.tail, 1)
+
+
+def _lies_below(image: str, annotation: Annotation) -> bool:
+    return bool(annotation.stem) and is_within(image, folder_of(annotation.file))
+
+
+def _same_picture(fit: _Fit, other: _Fit, annotation: Annotation) -> bool:
+    """Whether two claims on an image are equally good, so that both describe it."""
+    if annotation.stem:
+        return (fit.beside, fit.own_stem, fit.affinity) == (
+            other.beside,
+            other.own_stem,
+            other.affinity,
+        )
+    return fit == other

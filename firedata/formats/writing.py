@@ -1,0 +1,160 @@
+"""Write a dataset in a trainer's layout."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from firedata.core.dataset import Dataset
+from firedata.core.errors import BadOption, FiredataError
+from firedata.core.findings import Finding, Kind
+from firedata.core.names import unique_names
+from firedata.core.samples import Sample
+from firedata.formats import sidecar
+from firedata.formats.anchor_files import anchor_files
+from firedata.formats.layout import Export, Layout, Placed
+from firedata.formats.layouts import layout_named
+from firedata.formats.tree import folder_of, suffix_of
+from firedata.imaging.export import SUFFIX_OF, export_format, export_image
+from firedata.imaging.probe import SUFFIXES
+from firedata.workers.outputs import SIDECAR, StrPath, staged, write_file
+from firedata.workers.parallel import parallel_map
+
+_MAX_STEM_BYTES = 240
+
+
+def write(
+    data: Dataset,
+    out: StrPath,
+    to: str = "yolo",
+    *,
+    overwrite: bool = False,
+    labels_only: bool = False,
+    first_id: int = 1,
+    version: str | None = None,
+    extra_files: Mapping[str, bytes] | None = None,
+) -> Dataset:
+    """Write `data` to the new folder `out`, which appears whole or not at all.
+
+    `labels_only` leaves the images out. `first_id` is the first COCO category id. `version` is
+    recorded in the sidecar, and `extra_files` are written beside it. Returns the dataset under the
+    names written, with a finding for each image that had to change.
+    """
+    layout, root = layout_named(to), Path(out).resolve()
+    _check_root(layout, to, root)
+    if not data.samples:
+        raise FiredataError("There is no image to write.")
+    placed, findings = _place(data, layout, labels_only)
+    data = data.with_samples((p.sample for p in placed), findings)
+    with staged(out, data.inputs, overwrite) as folder:
+        files = (
+            layout.index_files(Export(root, data.classes, placed, first_id))
+            if layout.index_files
+            else {}
+        )
+        if data.anchors:
+            files |= anchor_files(data.anchors, len(data.classes))
+        header = sidecar.Header(layout=to, classes=data.classes, version=version)
+        contents = {name: text.encode() for name, text in files.items()}
+        contents |= {**(extra_files or {}), SIDECAR: sidecar.encode(header, data.samples)}
+        for name, content in contents.items():
+            (folder / folder_of(name)).mkdir(parents=True, exist_ok=True)
+            if not name.endswith("/"):
+                (folder / name).write_bytes(content)
+        for example in {folder_of(p.file): p for p in placed}.values():
+            names = [] if labels_only else [example.file]
+            names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
+            for name in names:
+                (folder / folder_of(name)).mkdir(parents=True, exist_ok=True)
+        put = partial(_put, to, data.classes, os.path.join(folder, ""), labels_only)
+        parallel_map(put, placed, "Writing", python_bound=True)
+    return data
+
+
+def label_files(data: Dataset, to: str, folder: str) -> dict[str, bytes]:
+    """The labels of `data` in another format, as files for a subfolder of its YOLO output."""
+    layout = layout_named(to)
+    if layout.repoint:
+        raise BadOption(f"{to} labels cannot stand apart from their images. Use voc or coco.")
+    placed, _ = _place(data, layout, labels_only=True)
+    export = Export(Path(folder), data.classes, placed, 1)
+    texts = layout.index_files(export) if layout.index_files else {}
+    files = {name: text.encode() for name, text in texts.items()}
+    if layout.label_file:
+        files.update(layout.label_file(one, data.classes) for one in placed)
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+def repoint(folder: StrPath) -> list[Path]:
+    """Rewrite the absolute paths in an output that has moved. Returns the files rewritten."""
+    root = Path(folder).resolve()
+    if not (root / SIDECAR).is_file():
+        raise FiredataError(f"{folder} has no {SIDECAR}, so firedata did not write it.")
+    name = sidecar.load(root / SIDECAR)[0].layout
+    layout = layout_named(name)
+    _check_root(layout, name, root)
+    files = layout.repoint(root) if layout.repoint else {}
+    for file, text in files.items():
+        write_file(root / file, text.encode())
+    return [root / file for file in files]
+
+
+def _check_root(layout: Layout, name: str, root: Path) -> None:
+    if not layout.spaces_in_root and len(str(root).split()) > 1:
+        raise FiredataError(
+            f"The trainers that read {name} cannot take a space in a path, and {root} has one. "
+            "Choose another folder."
+        )
+
+
+def _place(data: Dataset, layout: Layout, labels_only: bool) -> tuple[list[Placed], list[Finding]]:
+    """Give each image a name that the trainer can take, and a path."""
+    names = [sample.name for sample in data.samples]
+    wanted = [_shortened(layout.not_in_names.sub("_", name)) for name in names]
+    # A name that needs no change keeps its claim over one that was changed into it.
+    order = sorted(range(len(names)), key=lambda i: wanted[i] != names[i])
+    final = dict(zip(order, unique_names([wanted[i] for i in order]), strict=True))
+    placed, findings = [], []
+    for index, sample in enumerate(data.samples):
+        image = sample.image
+        if final[index] != sample.name:
+            findings.append(Finding(Kind.RENAMED, image.shown, f"now {final[index]}"))
+            sample = replace(sample, name=final[index])
+        if labels_only:
+            suffix = _own_suffix(sample)
+        else:
+            file_format = export_format(image, layout.image_formats)
+            suffix = SUFFIX_OF[file_format]
+            if image.orientation != 1:
+                findings.append(Finding(Kind.EXIF_ROTATION, image.shown))
+            elif file_format != image.format:
+                findings.append(Finding(Kind.RECODED, image.shown, f"now {file_format.upper()}"))
+            elif image.jpeg_end is not None:
+                findings.append(Finding(Kind.JPEG_TAIL, image.shown))
+        placed.append(Placed(sample, f"{layout.image_folder(sample)}/{sample.name}{suffix}"))
+    return placed, findings
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) < 60 else name.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
+
+
+def _own_suffix(sample: Sample) -> str:
+    """The suffix of the image where it lies, for labels that will be used beside it."""
+    path = sample.image.path
+    return (
+        path[path.rfind(".") :]
+        if suffix_of(path) in SUFFIXES
+        else SUFFIX_OF.get(sample.image.format, ".png")
+    )
+
+
+def _put(to: str, classes: tuple[str, ...], prefix: str, labels_only: bool, placed: Placed) -> None:
+    if not labels_only:
+        export_image(placed.sample.image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)])
+    if label_file := layout_named(to).label_file:
+        name, content = label_file(placed, classes)
+        with open(prefix + name, "wb") as file:
+            file.write(content)

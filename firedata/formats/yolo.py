@@ -1,0 +1,143 @@
+"""YOLO txt labels, and the layouts of YOLOv5, Ultralytics and Darknet."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from firedata.core.boxes import Box, envelope
+from firedata.core.errors import BadFile
+from firedata.core.samples import SPLITS, Sample
+from firedata.formats.annotation import Annotation, numbers
+from firedata.formats.layout import Export, Layout, Placed, lines, with_new_root
+from firedata.formats.tree import stem_of
+
+_FAR_OUTSIDE = 2.0  # No overhang reaches this share of a side; such a value is in pixels.
+
+
+def parse(text: str, file: str, keypoints: bool = False) -> Annotation:
+    """Read a label file. Each box's label is its class id, until the class list is known."""
+    boxes = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if fields := split_row(line):
+            boxes.append(_box(fields[:5] if keypoints else fields, f"line {number}"))
+    return Annotation(file=file, stem=stem_of(file), boxes=tuple(boxes), normalised=True)
+
+
+def split_row(line: str) -> list[str]:
+    """The values of a row, whether spaces, commas or semicolons part them."""
+    fields = line.partition("#")[0].replace(";", " ").split()
+    if "," in line:
+        if len(fields) >= 5 and not any("." in field for field in fields):  # Decimal commas.
+            return [field.strip(",").replace(",", ".") for field in fields if field != ","]
+        return " ".join(fields).replace(",", " ").split()
+    return fields
+
+
+def _box(fields: list[str], place: str) -> Box:
+    count = len(fields)
+    if count < 5 or (count > 6 and count % 2 == 0):
+        raise BadFile(
+            f"{place}: {count} values; a row is `class x y width height`, or a class and x y pairs"
+        )
+    class_id, *values = numbers(fields, place)
+    if class_id < 0 or class_id % 1:
+        raise BadFile(f"{place}: the class id {fields[0]} is not a whole number from 0 up")
+    if count == 6:
+        values.pop()  # A confidence.
+    if max(values) > _FAR_OUTSIDE or min(values) < 1 - _FAR_OUTSIDE:
+        raise BadFile(f"{place}: values must be shares of the image's size, from 0 to 1")
+    label = str(int(class_id))
+    if count > 6:
+        return Box(label, envelope(values), (tuple(values),))
+    x, y, width, height = values
+    return Box(label, (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
+
+
+def _rows(sample: Sample, classes: Sequence[str]) -> bytes:
+    width, height = sample.image.width, sample.image.height
+    digits = 6 if max(width, height) <= 5000 else 8  # Enough to give 0.01 px back.
+    rows = ""
+    for box in sample.boxes:
+        x0, y0, x1, y1 = box.xyxy
+        x, y = (x0 + x1) / 2 / width, (y0 + y1) / 2 / height
+        w, h = (x1 - x0) / width, (y1 - y0) / height
+        rows += f"{classes.index(box.label)} {x:.{digits}f} {y:.{digits}f} "
+        rows += f"{w:.{digits}f} {h:.{digits}f}\n"
+    return rows.encode()
+
+
+def _yolo_label(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
+    sample = placed.sample
+    return f"labels/{sample.subset}/{sample.name}.txt", _rows(sample, classes)
+
+
+def quoted(text: str) -> str:
+    """A YAML string in ASCII: YOLOv5 opens its files in the locale's encoding."""
+    return '"{}"'.format(text.encode("unicode_escape").decode().replace('"', '\\"'))
+
+
+def _data_yaml(export: Export) -> dict[str, str]:
+    # Trainers demand a val entry. With no val set it names an empty folder, and never train.
+    splits = [split for split in SPLITS if split != "test" or split in export.splits()]
+    text = lines(
+        [
+            f"path: {quoted(export.root.as_posix())}",
+            *(f"{split}: images/{split}" for split in splits),
+            f"nc: {len(export.classes)}",
+            f"names: [{', '.join(map(quoted, export.classes))}]",
+        ]
+    )
+    return {"data.yaml": text, **{f"images/{split}/": "" for split in splits}}
+
+
+def _repoint_yaml(root: Path) -> dict[str, str]:
+    kept = (root / "data.yaml").read_text("utf-8").splitlines()
+    rest = [line for line in kept if not line.startswith("path:")]
+    return {"data.yaml": lines([f"path: {quoted(root.as_posix())}", *rest])}
+
+
+def _darknet_label(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
+    return placed.file.rpartition(".")[0] + ".txt", _rows(placed.sample, classes)
+
+
+_DARKNET_LISTS = {"train": "train.txt", "val": "valid.txt", "test": "test.txt"}
+
+
+def _darknet_files(export: Export) -> dict[str, str]:
+    root, parts = export.root.as_posix(), export.splits()
+    files = {
+        _DARKNET_LISTS[split]: lines(f"{root}/{placed.file}" for placed in parts.get(split, []))
+        for split in SPLITS
+    }
+    settings = {
+        "train": "train.txt",
+        "valid": "valid.txt",
+        "names": "obj.names",
+        "backup": "backup",
+    }
+    files["obj.data"] = lines(
+        [f"classes = {len(export.classes)}", *(f"{k} = {root}/{v}" for k, v in settings.items())]
+    )
+    return {**files, "obj.names": lines(export.classes), "backup/": ""}
+
+
+def _repoint_darknet(root: Path) -> dict[str, str]:
+    image_root = r"^.*(?=/(train|val|test)/[^/\n]+$)"
+    files = {name: with_new_root(root / name, image_root, root) for name in _DARKNET_LISTS.values()}
+    return {**files, "obj.data": with_new_root(root / "obj.data", r"(?<== ).*(?=/[^/\n]+$)", root)}
+
+
+YOLO = Layout(
+    "yolo", lambda sample: f"images/{sample.subset}", _yolo_label, _data_yaml, repoint=_repoint_yaml
+)
+# Darknet passes label paths to a shell unquoted, and drops every space in its .data file.
+DARKNET = Layout(
+    "yolo",
+    lambda sample: sample.subset,
+    _darknet_label,
+    _darknet_files,
+    image_formats=frozenset({"jpeg", "png", "bmp"}),
+    not_in_names=re.compile(r"[^A-Za-z0-9._-]|^[.-]|(?<=^.{100}).+"),
+    spaces_in_root=False,
+    repoint=_repoint_darknet,
+)
