@@ -1,0 +1,1 @@
+"""Judge whether a dataset is fit to train on, and remove its copies."""

@@ -1,0 +1,162 @@
+"""Count a dataset, and find its label faults, copies and leaks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from firedata.core.dataset import Counts, Dataset
+from firedata.core.errors import check_range
+from firedata.core.findings import Finding, Kind, by_kind
+from firedata.core.kinds import MIXES, SIZES, mix, size_class
+from firedata.core.samples import SPLITS, Sample, Split
+from firedata.scenes.copies import Copies, find_copies
+from firedata.scenes.grouping import Scenes, find_scenes, members_by_label
+from firedata.scenes.known import known_keys
+
+Verdict = Literal["fit", "needs cleaning", "not fit"]
+
+# What spoils training or its scores, the gravest first, and what to do about it.
+REMEDIES = {
+    Kind.BAD_ANNOTATION: "Repair these files, or convert with --skip-bad.",
+    Kind.BAD_IMAGE: "Replace these files, or convert with --skip-bad.",
+    Kind.LEAK: "Run `firedata split`: scores on these images are inflated.",
+    Kind.LABELS_DISAGREE: "Correct the labels, then run `firedata dedupe`.",
+    Kind.UNLABELLED_CLASS: "Label the class there, or leave it out everywhere with --drop.",
+    Kind.TINY_IMAGE: "Remove these images.",
+}
+_HARMLESS = frozenset(
+    {
+        Kind.OTHER_FILE,
+        Kind.ASSUMED_NEGATIVE,
+        Kind.DROPPED_CLASS,
+        Kind.RESERVED_LABEL,
+        Kind.RENAMED,
+        Kind.EMBEDDED_IMAGE,
+        Kind.SPLIT_RATIOS,
+        Kind.HELD_OUT_PARENT,
+        Kind.EXCLUDED,
+    }
+)
+
+
+class Leak(Struct, frozen=True):
+    """A val or test image, and its closest relative in an earlier split."""
+
+    image: str
+    split: Split
+    relative: str
+    relative_split: Split
+
+
+class Audit(Struct, frozen=True):
+    """Images are named by their paths. `sizes` counts each class's boxes at `size` pixels."""
+
+    verdict: Verdict
+    images: int
+    classes: tuple[str, ...]
+    splits: dict[Split, Counts]
+    mix: dict[Split, dict[str, int]]
+    size: int
+    sizes: dict[str, dict[str, int]]
+    scenes: int
+    scene_groups: list[list[str]]  # The scenes that have more than one image.
+    duplicate_groups: list[list[str]]  # The best copy first.
+    leaks: list[Leak]
+    findings: tuple[Finding, ...]
+
+
+def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
+    """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too."""
+    check_range("--size", size, 32, 16384)
+    real = [sample for sample in data.samples if not sample.generated]
+    findings = [*data.findings, *_file_findings(data.samples)]
+    copies: list[Copies] = []
+    groups: list[list[int]] = []
+    leaks = _leaked_parents(data.samples)
+    if real:
+        scenes = find_scenes([s.image for s in real], known_keys(real, group_by), skip_bad=True)
+        groups, copies = members_by_label(scenes.labels), find_copies(real, scenes)
+        findings += scenes.undecodable.values()
+        leaks = list({leak.image: leak for leak in leaks + _leaks(real, groups, scenes)}.values())
+    findings += copy_findings(real, copies)
+    findings += [
+        Finding(
+            Kind.LEAK, leak.image, f"{leak.split}, like {leak.relative} in {leak.relative_split}"
+        )
+        for leak in leaks
+    ]
+    counts = data.counts()
+    mixes = Counter((sample.subset, mix(sample)) for sample in data.samples)
+    sizes = Counter((b.label, size_class(b, s, size)) for s in data.samples for b in s.boxes)
+    return Audit(
+        verdict=_verdict(findings),
+        images=len(data),
+        classes=data.classes,
+        splits=counts,
+        mix={split: {kind: mixes[split, kind] for kind in MIXES} for split in counts},
+        size=size,
+        sizes={label: {kind: sizes[label, kind] for kind in SIZES} for label in data.classes},
+        scenes=len(groups),
+        scene_groups=[[real[i].image.shown for i in group] for group in groups if len(group) > 1],
+        duplicate_groups=[[real[i].image.shown for i in group.members] for group in copies],
+        leaks=leaks,
+        findings=tuple(findings),
+    )
+
+
+def _verdict(findings: Sequence[Finding]) -> Verdict:
+    kinds = by_kind(findings).keys()
+    return "not fit" if kinds & REMEDIES else "needs cleaning" if kinds - _HARMLESS else "fit"
+
+
+def _file_findings(samples: Sequence[Sample]) -> list[Finding]:
+    """Faults that make a trainer drop or rewrite an image."""
+    findings = []
+    for image in (sample.image for sample in samples):
+        if image.orientation != 1:
+            findings.append(Finding(Kind.EXIF_ROTATION, image.shown))
+        elif image.jpeg_end is not None:
+            findings.append(Finding(Kind.JPEG_TAIL, image.shown))
+        if min(image.width, image.height) < 10:
+            findings.append(Finding(Kind.TINY_IMAGE, image.shown, f"{image.width}x{image.height}"))
+    return findings
+
+
+def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies]) -> list[Finding]:
+    findings = []
+    for (best, *others), disagreeing in groups:
+        detail = f"a copy of {samples[best].image.shown}"
+        findings += [Finding(Kind.DUPLICATE, samples[i].image.shown, detail) for i in others]
+        findings += [
+            Finding(Kind.LABELS_DISAGREE, samples[i].image.shown, detail) for i in disagreeing
+        ]
+    return findings
+
+
+def _leak(sample: Sample, relative: Sample) -> Leak:
+    return Leak(sample.image.shown, sample.subset, relative.image.shown, relative.subset)
+
+
+def _leaks(real: Sequence[Sample], groups: Sequence[Sequence[int]], scenes: Scenes) -> list[Leak]:
+    leaks = []
+    for group in (group for group in groups if len(group) > 1):
+        earliest = min((real[i].subset for i in group), key=SPLITS.index)
+        seen = [i for i in group if real[i].subset == earliest]
+        for item in (i for i in group if real[i].subset != earliest):
+            closest = seen[int(scenes.index.likeness(item, seen).argmax())]
+            leaks.append(_leak(real[item], real[closest]))
+    return leaks
+
+
+def _leaked_parents(samples: Sequence[Sample]) -> list[Leak]:
+    """Val and test images that were generated from, or gave rise to, an image in train."""
+    real = {sample.root.key: sample for sample in samples if not sample.generated}
+    leaks = []
+    for sample in (sample for sample in samples if sample.generated):
+        for parent in filter(None, (real.get(leaf.key) for leaf in sample.origin.leaves())):
+            if parent.subset != sample.subset:
+                later, earlier = sorted((parent, sample), key=lambda s: -SPLITS.index(s.subset))
+                leaks.append(_leak(later, earlier))
+    return leaks

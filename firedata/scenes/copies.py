@@ -1,0 +1,145 @@
+"""Tell copies of one picture from the other images of its scene.
+
+Two frames of a fixed camera are as alike as two copies, except in one place: where something
+happened. So copies must agree everywhere, to within what resampling and compression explain.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from firedata.core.boxes import Box, Rect, area, intersection, iou
+from firedata.core.samples import Sample
+from firedata.imaging.pixels import Array
+from firedata.scenes.aligning import refine, warp
+from firedata.scenes.grouping import Partition, Scenes, members_by_label
+from firedata.scenes.matching import Match, match
+from firedata.scenes.search import detail
+from firedata.scenes.thumbnails import Thumbnail, close_up
+from firedata.workers.parallel import parallel_map
+
+_LIKELY_COPY = 0.4
+_CLOSE_LOOK = 160
+_ROUNDS = 4
+
+
+class Copies(NamedTuple):
+    members: list[int]  # The best first: the largest picture, then the largest file.
+    disagreeing: list[int]  # Members whose labels differ from those of the best.
+
+
+def find_copies(samples: Sequence[Sample], scenes: Scenes) -> list[Copies]:
+    """Groups of copies. Each is checked against its group's best, so a slow pan cannot chain."""
+    partition = Partition(len(samples))
+    partition.join_by_keys([digest] for digest in scenes.digests)
+    verdicts = _judge(samples, scenes, scenes.links)
+    for a, b in verdicts:
+        partition.join(a, b)
+
+    def quality(item: int) -> tuple[float, int]:
+        image = samples[item].image
+        # Trimming is a few pixels off either way, which must not decide.
+        return -round(np.log(area(scenes.thumbnails[item].window)) * 10), -image.nbytes
+
+    pending = [sorted(m, key=quality) for m in members_by_label(partition.labels()) if len(m) > 1]
+    groups = []
+    for _ in range(_ROUNDS):
+        asked = [(best, other) for best, *others in pending for other in others]
+        for a, b in asked:
+            if scenes.digests[a] == scenes.digests[b]:
+                frame = (0, 0, samples[a].image.width, samples[a].image.height)
+                verdicts[a, b] = labels_agree(samples[a].boxes, samples[b].boxes, frame)
+            elif (b, a) in verdicts:
+                verdicts[a, b] = verdicts[b, a]
+        verdicts |= _judge(
+            samples, scenes, match(scenes.index, [p for p in asked if p not in verdicts])
+        )
+        rest = []
+        for best, *others in pending:
+            copies = [other for other in others if (best, other) in verdicts]
+            if copies:
+                groups.append(Copies([best, *copies], [c for c in copies if not verdicts[best, c]]))
+            rest.append([other for other in others if (best, other) not in verdicts])
+        pending = [members for members in rest if len(members) > 1]
+    for members in pending:  # Whatever else they are, equal files are copies.
+        for part in members_by_label(scenes.digests[m] for m in members):
+            if len(part) > 1:
+                best, *others = (members[i] for i in part)
+                differ = [o for o in others if samples[o].boxes != samples[best].boxes]
+                groups.append(Copies([best, *others], differ))
+    return sorted(groups)
+
+
+def _judge(
+    samples: Sequence[Sample], scenes: Scenes, matches: Sequence[Match]
+) -> dict[tuple[int, int], bool]:
+    """The matches that are copies, each with whether the labels agree."""
+    likely = [m for m in matches if m.score > _LIKELY_COPY]
+    verdicts = parallel_map(
+        partial(_verdict, samples, scenes.thumbnails), likely, "Checking copies"
+    )
+    return {(m.first, m.second): v for m, v in zip(likely, verdicts, strict=True) if v is not None}
+
+
+def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Match) -> bool | None:
+    a, b = thumbnails[m.first], thumbnails[m.second]
+    pose = np.array([m.pose])
+    facing = -1 if m.mirrored else 1
+    if _worst_difference(a.grey, b.grey[:, ::facing], pose) > 1.7:
+        return None
+    first, second = samples[m.first], samples[m.second]
+    side = int(min(_CLOSE_LOOK, *(w[2 + i] - w[i] for w in (a.window, b.window) for i in (0, 1))))
+    if side > len(a.grey):
+        near_a, near_b = (close_up(s.image, t.window, side) for s, t in ((first, a), (second, b)))
+        near_b = near_b[:, ::facing]
+        pose = refine(detail(near_a, 3)[None], detail(near_b, 3)[None], pose, 2)
+        if _worst_difference(near_a, near_b, pose) > 1.4:
+            return None
+    # Both sets of boxes go into a frame of 1000 units over the second thumbnail.
+    sx, dx, sy, dy = pose[0].tolist()
+    onto = 1 / sx, 1 / sy, 500 - (500 + dx * 1000) / sx, 500 - (500 + dy * 1000) / sy
+    ours = [_in_window(box, a.window).moved(*onto) for box in first.boxes]
+    theirs = [
+        _in_window(box, b.window).oriented(1 + m.mirrored, 1000, 1000) for box in second.boxes
+    ]
+    frame = Box("", (0, 0, 1000, 1000))
+    return labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy))
+
+
+def _in_window(box: Box, window: Rect) -> Box:
+    sx, sy = 1000 / (window[2] - window[0]), 1000 / (window[3] - window[1])
+    return box.moved(sx, sy, -window[0] * sx, -window[1] * sy)
+
+
+def _worst_difference(first: Array, second: Array, pose: Array) -> float:
+    """The largest local difference, as a multiple of what copying explains at that place."""
+    moved, overlap = warp(first[None].astype(np.float32), pose)
+    rows, columns = (np.flatnonzero(overlap[0].any(axis=axis))[3:-3] for axis in (1, 0))
+    if min(len(rows), len(columns)) < len(first) / 2:
+        return np.inf
+    part = slice(rows[0], rows[-1]), slice(columns[0], columns[-1])
+    a, b = (cv2.GaussianBlur(p[part].astype(np.float32), (0, 0), 1) for p in (moved[0], second))
+    gain = float(b.std() + 1) / float(a.std() + 1)  # Brightness and contrast may have changed.
+    difference = np.abs((a - a.mean()) * gain + b.mean() - b)
+    kernel = np.ones((5, 5), np.uint8)
+    contrast = np.minimum(*(cv2.morphologyEx(p, cv2.MORPH_GRADIENT, kernel) for p in (a * gain, b)))
+    return float((difference / (4 + 0.2 * contrast)).max())
+
+
+def labels_agree(ours: Sequence[Box], theirs: Sequence[Box], shared: Rect) -> bool:
+    """Whether each box that lies mostly in the `shared` part has a like one on the other side."""
+
+    def covered(boxes: Sequence[Box], by: Sequence[Box]) -> bool:
+        return all(
+            any(
+                other.label == box.label and iou(part, intersection(other.xyxy, shared)) >= 0.5
+                for other in by
+            )
+            for box in boxes
+            if area(part := intersection(box.xyxy, shared)) > area(box.xyxy) / 2
+        )
+
+    return covered(ours, theirs) and covered(theirs, ours)

@@ -1,0 +1,149 @@
+"""Join images into scenes."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from firedata.core.errors import BadFile, BadInput
+from firedata.core.findings import Finding, Kind
+from firedata.core.samples import ImageFile
+from firedata.imaging.digests import digest_of
+from firedata.imaging.pixels import Array
+from firedata.scenes.matching import SAME_SCENE, Match, match
+from firedata.scenes.panning import match_moved, same_palette_pairs
+from firedata.scenes.search import NEIGHBOURS, Index
+from firedata.scenes.thumbnails import Thumbnail, blank, thumbnail
+from firedata.workers.parallel import parallel_map
+
+_ROUNDS = 6
+_STANDS_IN = 0.7  # An image that matches another this well need not search again itself.
+
+
+class Partition:
+    """Disjoint sets of the numbers below `count`."""
+
+    def __init__(self, count: int) -> None:
+        self._above = list(range(count))
+
+    def find(self, item: int) -> int:
+        above = self._above
+        while above[item] != item:
+            above[item] = above[above[item]]
+            item = above[item]
+        return item
+
+    def join(self, a: int, b: int) -> bool:
+        """Returns whether the two were apart."""
+        low, high = sorted((self.find(a), self.find(b)))
+        self._above[high] = low
+        return low != high
+
+    def join_by_keys(self, keys: Iterable[Iterable[Hashable]]) -> None:
+        first: dict[Hashable, int] = {}
+        for item, its_keys in enumerate(keys):
+            for key in its_keys:
+                self.join(item, first.setdefault(key, item))
+
+    def labels(self) -> Array:
+        """For each number, the least one in its set."""
+        return np.array([self.find(item) for item in range(len(self._above))], np.int64)
+
+
+@dataclass(frozen=True)
+class Scenes:
+    labels: Array  # For each image, the position of the first image of its scene.
+    links: list[Match]  # The pixel matches that joined the scenes.
+    digests: list[str]
+    thumbnails: list[Thumbnail]
+    index: Index
+    undecodable: dict[int, Finding]
+
+
+def members_by_label(labels: Iterable[Hashable]) -> list[list[int]]:
+    members = defaultdict(list)
+    for item, label in enumerate(labels):
+        members[label].append(item)
+    return list(members.values())
+
+
+def find_scenes(
+    images: Sequence[ImageFile],
+    known: Iterable[Iterable[Hashable]] = (),
+    *,
+    skip_bad: bool = False,
+    asked: Sequence[int] | None = None,
+) -> Scenes:
+    """Group images by their pixels, and then by the keys in `known` that they share.
+
+    With `asked`, only the relatives of those images are sought.
+    """
+    looks = parallel_map(_look, images, "Looking")
+    bad = {i: look[2] for i, look in enumerate(looks) if look[2]}
+    if bad and not skip_bad:
+        raise BadInput(list(bad.values()))
+    digests, thumbnails = [look[0] for look in looks], [look[1] for look in looks]
+    index = Index([thumb.grey for thumb in thumbnails])
+    partition = Partition(len(images))
+    partition.join_by_keys([digest] for digest in digests)
+    rows = np.unique(partition.labels()) if asked is None else np.array(asked, np.int64)
+    links = _link(index, partition, rows)
+    moved = same_palette_pairs(images, thumbnails, partition.labels(), rows)
+    links += _join(partition, match_moved(index, moved), len(images))
+    partition.join_by_keys(known)
+    return Scenes(partition.labels(), links, digests, thumbnails, index, bad)
+
+
+def _look(image: ImageFile) -> tuple[str, Thumbnail, Finding | None]:
+    try:
+        return digest_of(image), thumbnail(image), None
+    except BadFile as error:
+        detail = str(error).removeprefix(f"{image.shown}: ")
+        return image.path, blank(image), Finding(Kind.BAD_IMAGE, image.shown, detail)
+
+
+def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:
+    """Join each image with its nearest outside its own scene, in rounds, until none is left.
+
+    One round is not enough: the nearest of a video's frame are all in the same second.
+    """
+    links: list[Match] = []
+    tried: set[tuple[int, int]] = set()
+    for _ in range(_ROUNDS):
+        if not len(rows):
+            break
+        neighbours = index.neighbours(rows, partition.labels())
+        for rank in range(NEIGHBOURS):
+            pairs = []
+            for a, b in zip(rows.tolist(), neighbours[:, rank].tolist(), strict=True):
+                key = min(a, b), max(a, b)
+                if b >= 0 and key not in tried and partition.find(a) != partition.find(b):
+                    tried.add(key)
+                    pairs.append((a, b))
+            links += _join(partition, match(index, pairs), len(index.thumbnails))
+        labels = partition.labels()
+        # Only an image whose list was full of its own scene can have missed a relative.
+        own = (labels[neighbours] == labels[rows, None]) & (neighbours >= 0)
+        rows = _thinned(rows[own[:, -2:].any(axis=1) & (neighbours[:, -1] >= 0)], links)
+    return links
+
+
+def _join(partition: Partition, matches: Sequence[Match], images: int) -> list[Match]:
+    """Join the good matches, the best first. Returns those that were not joined already."""
+    least = SAME_SCENE + 0.03 * np.log10(max(images / 5000, 1))  # A larger field has closer flukes.
+    good = sorted((found for found in matches if found.score > least), key=lambda m: -m.score)
+    return [found for found in good if partition.join(found.first, found.second)]
+
+
+def _thinned(rows: Array, links: Sequence[Match]) -> Array:
+    close = defaultdict(list)
+    for link in links:
+        if link.score > _STANDS_IN:
+            close[link.first].append(link.second)
+            close[link.second].append(link.first)
+    kept: set[int] = set()
+    for row in rows.tolist():
+        if kept.isdisjoint(close[row]):
+            kept.add(row)
+    return np.array(sorted(kept), np.int64)

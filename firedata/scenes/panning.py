@@ -1,0 +1,107 @@
+"""Find the frames of a camera that panned or zoomed, which no crop of a tenth lines up.
+
+Such frames have one size and nearly one palette. That only shortlists them: night fires all share
+a palette too. The proof is the same fine detail as for any pair, after a wide search for the pose.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from firedata.core.samples import ImageFile
+from firedata.imaging.pixels import Array
+from firedata.scenes.aligning import refine, warp
+from firedata.scenes.matching import Match, fine_scores, in_batches
+from firedata.scenes.search import Index
+from firedata.scenes.thumbnails import Thumbnail
+from firedata.workers.parallel import parallel_map
+
+_LEAST_PALETTE = 0.84
+_NEIGHBOURS = 3
+_TRIES_FOR_TWO_SCENES = 4
+_ZOOMS = (1, 0.88, 0.78, 0.69, 0.6)
+_CANVAS = 48  # Room for a 32 px picture to shift by half its side with no wrapping.
+_BLOCK = 128
+
+
+def same_palette_pairs(
+    images: Sequence[ImageFile], thumbnails: Sequence[Thumbnail], groups: Array, asked: Array
+) -> list[tuple[int, int]]:
+    by_size = defaultdict(list)
+    for item, image in enumerate(images):
+        by_size[image.width, image.height].append(item)
+    found = []
+    for members in (np.array(items) for items in by_size.values() if len(items) > 1):
+        palettes = np.stack([thumbnails[item].palette for item in members])
+        palettes = palettes[:, palettes.mean(axis=0, dtype=np.float32) > 1e-4].astype(np.float32)
+        rows = np.flatnonzero(np.isin(members, asked))
+        blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+        nearest = partial(_nearest, palettes, groups[members])
+        parts = (
+            parallel_map(nearest, blocks, "Searching") if len(blocks) > 1 else map(nearest, blocks)
+        )
+        found += [(score, members[a], members[b]) for part in parts for score, a, b in part]
+    pairs: dict[tuple[int, int], None] = {}
+    tries: Counter[frozenset[int]] = Counter()
+    for _, a, b in sorted(found, reverse=True):
+        pair, scenes = (int(min(a, b)), int(max(a, b))), frozenset((groups[a], groups[b]))
+        if pair not in pairs and tries[scenes] < _TRIES_FOR_TWO_SCENES:
+            pairs[pair] = None
+            tries[scenes] += 1
+    return list(pairs)
+
+
+def _nearest(palettes: Array, groups: Array, rows: Array) -> list[tuple[float, int, int]]:
+    scores = palettes[rows] @ palettes.T
+    scores[groups[rows, None] == groups] = 0
+    found: list[tuple[float, int, int]] = []
+    for _ in range(_NEIGHBOURS):
+        place = np.arange(len(rows)), scores.argmax(axis=1)
+        found += zip(scores[place].tolist(), rows.tolist(), place[1].tolist(), strict=True)
+        scores[place] = 0
+    return [item for item in found if item[0] > _LEAST_PALETTE]
+
+
+def match_moved(index: Index, pairs: Sequence[tuple[int, int]]) -> list[Match]:
+    return in_batches(partial(_match, index), pairs)
+
+
+def _match(index: Index, pairs: Array) -> list[Match]:
+    from scipy.fft import irfft2, rfft2
+
+    count = len(pairs)
+    pairs = np.concatenate([pairs, pairs[:, ::-1]])  # Either may be the wider view.
+    wide, close = (index.coarse[column].astype(np.float32) for column in pairs.T)
+    side = wide.shape[-1]
+    spectrum = rfft2(wide, (_CANVAS, _CANVAS))
+    energy = (wide * wide).mean(axis=(1, 2)) + 1e-3
+    best, poses = np.zeros(len(pairs)), np.zeros((len(pairs), 4))
+    for zoom in _ZOOMS:
+        shrink, _ = warp(np.eye(side, dtype=np.float32)[None], np.array([[1, 0, 1 / zoom, 0]]))
+        small = shrink @ close @ shrink[0].T
+        surface = irfft2(spectrum * rfft2(small, (_CANVAS, _CANVAS)).conj()).reshape(len(pairs), -1)
+        peak = surface.argmax(axis=1)
+        # A small patch matches by chance more easily, and dividing by the whole frame offsets that.
+        norm = np.sqrt(energy * side * side * zoom * ((small * small).sum(axis=(1, 2)) + 1e-3))
+        score = surface[np.arange(len(pairs)), peak] / norm
+        down, across = (
+            (np.array(divmod(peak, _CANVAS)) + _CANVAS // 2) % _CANVAS - _CANVAS // 2
+        ) / side
+        better = score > best
+        best[better] = score[better]
+        poses[better] = np.stack(np.broadcast_arrays(zoom, across, zoom, down), 1)[better]
+    chosen = np.arange(count) + count * (best[count:] > best[:count])
+    chosen = chosen[best[chosen] > 0.3]
+    if not len(chosen):
+        return []
+    poses = refine(wide[chosen], close[chosen], poses[chosen], 2)
+    first, second = (np.stack([index.thumbnails[i] for i in column]) for column in pairs[chosen].T)
+    poses, scores = fine_scores(first, second, poses, np.zeros(len(chosen)))
+    return [
+        Match(a, b, score, False, tuple(pose))
+        for (a, b), score, pose in zip(
+            pairs[chosen].tolist(), scores.tolist(), poses.tolist(), strict=True
+        )
+    ]

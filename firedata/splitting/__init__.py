@@ -1,0 +1,1 @@
+"""Stratified splits by whole scenes."""
