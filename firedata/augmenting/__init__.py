@@ -1,0 +1,1 @@
+"""Generators whose labels stay true: flip, Mosaic, Cutout, resize and tile."""

@@ -1,0 +1,56 @@
+"""Mirror images and quarter turns."""
+
+from collections.abc import Sequence
+from random import Random
+
+from firedata.core.dataset import Dataset
+from firedata.core.errors import FiredataError
+from firedata.core.samples import Origin, Sample
+from firedata.imaging.generating import Generator, Made
+from firedata.imaging.pixels import decode, orient
+
+WAYS = {"horizontal": ("horizontal",), "vertical": ("vertical",), "turn": ("90", "180", "270")}
+_ORIENTATION = {"horizontal": 2, "vertical": 4, "90": 6, "180": 3, "270": 8}
+
+
+def flips(
+    data: Dataset, sources: Sequence[Sample], count: int, ways: Sequence[str], seed: int
+) -> list[Sample]:
+    """No source is flipped twice the same way, in this run or an earlier one."""
+    generator = Generator(data, "flip", seed)
+    done = {_identity(s.origin) for s in data.samples if s.origin.kind == "flip"}
+    allowed = sorted({move for way in ways for move in WAYS[way]})
+    queue = []
+    for source in sources:
+        unused = [m for m in allowed if _identity(_origin(source, m)) not in done]
+        generator.rng.shuffle(unused)
+        used = len(allowed) - len(unused)
+        queue += [(used + n + generator.rng.random(), source, m) for n, m in enumerate(unused)]
+    if count > len(queue):
+        raise FiredataError(
+            f"--flip asks for {count} images, and the {len(sources)} train images allow only "
+            f"{len(queue)} different flips. Ask for fewer or, for views straight down, pass "
+            "--flip-ways horizontal,vertical,turn."
+        )
+    queue.sort(key=lambda entry: entry[0])
+    return generator.run(_flip, [(source, move) for _, source, move in queue[:count]])
+
+
+def _origin(source: Sample, move: str) -> Origin:
+    return Origin("flip", parents=(source.origin,), drawn={"way": move})
+
+
+def _identity(origin: Origin) -> str:
+    """Equal for the same flip of the same picture, even if both were resized since."""
+    if origin.step == "resize":
+        return _identity(origin.parents[0])
+    drawn = sorted(origin.drawn.items())
+    return f"{origin.key}{drawn}{list(map(_identity, origin.parents))}"
+
+
+def _flip(job: tuple[Sample, str], rng: Random) -> Made:
+    source, move = job
+    pixels = orient(decode(source.image), _ORIENTATION[move])
+    height, width = pixels.shape[:2]
+    boxes = [box.oriented(_ORIENTATION[move], width, height) for box in source.boxes]
+    return Made(pixels, boxes, _origin(source, move))
