@@ -1,0 +1,126 @@
+"""Composite one cut-out onto a picture, in linear light."""
+
+import math
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from firedata.imaging.pixels import Array
+from firedata.synthesis.flames import VISIBLE, visible_window
+
+_GAMMA = 2.2
+_LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
+_GLOW_COLOUR = np.array([1.0, 0.36, 0.08], np.float32)
+
+
+class Blend(NamedTuple):
+    """Drawn afresh for each image, so that no one artefact marks the fused ones."""
+
+    opacity: float
+    gain: float
+    glow: float
+    softness: float
+    cover: float  # How far up the flame the foliage in front of it reaches.
+
+    @classmethod
+    def draw(cls, rng: Random, foliage: float) -> "Blend":
+        cover = rng.uniform(0.15, 0.45) if rng.random() < foliage else 0
+        values = (
+            rng.uniform(0.88, 1),
+            rng.uniform(0.95, 1.25),
+            rng.uniform(0.2, 1),
+            rng.uniform(0, 0.3),
+        )
+        return cls(*(round(value, 3) for value in (*values, cover)))
+
+
+def premultiplied(rgba: Array, glowing: bool) -> Array:
+    """A cut-out as float32 linear light times alpha, and alpha: the form that scales cleanly.
+
+    A flame from a darkly exposed photo is brought up to full brightness.
+    """
+    alpha = rgba[..., 3:].astype(np.float32) / 255
+    light = _LINEAR[rgba[..., :3]] * alpha
+    if glowing:
+        light /= max(float(np.quantile(light[..., :1][alpha >= VISIBLE], 0.8)), 0.55)
+    return np.dstack([light, alpha])
+
+
+def paste(
+    canvas: Array, sprite: Array, left: int, top: int, blend: Blend, glowing: bool, rng: Random
+) -> tuple[int, int, int, int] | None:
+    """Paste a premultiplied sprite that lies wholly inside the canvas.
+
+    Returns the box of what shows of it, without the glow; None, with the canvas as it was, if
+    nothing would.
+    """
+    height, width = sprite.shape[:2]
+    under = canvas[top : top + height, left : left + width]
+    blur, noise = _optics(under)
+    if (sigma := blur + blend.softness) > 0.3:
+        sprite = cv2.GaussianBlur(sprite, (5, 5), sigma, borderType=cv2.BORDER_CONSTANT)
+    shown = np.full((height, width), blend.opacity, np.float32)
+    if blend.cover and glowing:
+        shown *= _uncovered(under, blend.cover)
+    alpha = sprite[..., 3] * shown
+    if not (window := visible_window(alpha)):
+        return None
+    if glowing:
+        _add_glow(canvas, alpha, left, top, blend.glow)
+    light: Array = cv2.cvtColor(sprite, cv2.COLOR_RGBA2RGB) * _three(
+        shown * (blend.gain if glowing else 1)
+    )
+    light += cv2.LUT(under, _LINEAR) * _three(1 - alpha)
+    result = cv2.pow(light, 1 / _GAMMA)
+    grain = np.random.default_rng(rng.getrandbits(64)).standard_normal(alpha.shape, np.float32)
+    result += _three(grain * alpha * (noise / 255))
+    under[:] = cv2.convertScaleAbs(result, alpha=255)
+    return left + window[0], top + window[1], left + window[2], top + window[3]
+
+
+def _three(plane: Array) -> Array:
+    return cv2.cvtColor(plane, cv2.COLOR_GRAY2RGB)
+
+
+def _optics(under: Array) -> tuple[float, float]:
+    """The blur, in pixels, and the noise, in grey levels, of the picture where the flame goes."""
+    grey = cv2.cvtColor(under[-96:, :96], cv2.COLOR_RGB2GRAY).astype(np.float32)
+    smooth = cv2.blur(grey, (3, 3))
+    fine, coarse = np.abs(grey - smooth), np.abs(smooth - cv2.blur(smooth, (5, 5)))
+    crispness = float(fine.mean()) / (float(coarse.mean()) + 0.1)
+    return min(max(1.1 - crispness * 0.7, 0), 0.8), min(float(np.median(fine[::2, ::2])) * 0.6, 3)
+
+
+def _uncovered(under: Array, cover: float) -> Array:
+    """Let the background's own brighter leaves stand in front of the flame's base."""
+    grey = cv2.cvtColor(under, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    reach = max(len(grey) // 12, 2) * 2 + 1
+    leaves = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (reach, reach))
+    leaves /= float(leaves.std()) + 1.5
+    rise = np.linspace(1, 0, len(grey), dtype=np.float32)[:, None] / cover
+    uncovered: Array = (rise * 4 - 1 - leaves * 1.5).clip(0, 1)
+    return uncovered
+
+
+def _add_glow(canvas: Array, alpha: Array, left: int, top: int, strength: float) -> None:
+    """Light the surroundings in proportion to how much they reflect, and the more if it is dark."""
+    height, width = alpha.shape
+    spread = math.sqrt(float(alpha.sum())) * 0.35 + 2
+    reach = int(spread * 2.2)
+    step = max(int(spread / 3), 1)
+    padded = cv2.copyMakeBorder(alpha, reach, reach, reach, reach, cv2.BORDER_CONSTANT)
+    small = cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    small = (
+        cv2.GaussianBlur(small, (0, 0), spread / step, borderType=cv2.BORDER_CONSTANT) - 0.012
+    ).clip(0)
+    x0, y0 = max(left - reach, 0), max(top - reach, 0)
+    lit = canvas[y0 : top + height + reach, x0 : left + width + reach]
+    halo = cv2.resize(small, (padded.shape[1], padded.shape[0]))
+    halo = halo[y0 - top + reach :, x0 - left + reach :][: lit.shape[0], : lit.shape[1]]
+    light = cv2.LUT(lit, _LINEAR)
+    ambient = cv2.mean(light)[1]
+    reflected = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) * (0.3 / (ambient + 0.05)) + 0.04
+    light += cv2.merge([reflected * halo * (strength * tint) for tint in _GLOW_COLOUR])
+    lit[:] = cv2.convertScaleAbs(cv2.pow(light, 1 / _GAMMA), alpha=255)

@@ -1,0 +1,96 @@
+"""Cut-outs: which boxes give them, and how they are stored."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from firedata.core.boxes import Box
+from firedata.core.dataset import Dataset
+from firedata.core.errors import BadFile, FiredataError, unknown
+from firedata.core.kinds import is_fire, is_smoke
+from firedata.core.names import fold, listed
+from firedata.core.samples import Origin, Sample
+from firedata.imaging.pixels import Array, open_with_pillow
+from firedata.imaging.probe import probe
+
+VISIBLE = 0.25  # The alpha from which a pixel counts towards a box.
+
+_PNG_KEY = "firedata"
+
+
+class Cutout(NamedTuple):
+    path: str  # An RGBA file.
+    label: str
+    size: tuple[int, int]  # Of its visible part.
+    origin: Origin
+
+
+def fire_classes(data: Dataset, fire: str | Sequence[str] | None) -> frozenset[str]:
+    """The classes named in `fire`, or else those whose name says that they are flames."""
+    by_fold = {fold(label): label for label in data.classes}
+    for name in listed(fire):
+        if fold(name) not in by_fold:
+            raise FiredataError(f"--fire: {unknown('class', name, data.classes)}")
+    return frozenset(
+        [by_fold[fold(name)] for name in listed(fire)] or filter(is_fire, data.classes)
+    )
+
+
+def fire_boxes(sample: Sample, labels: frozenset[str]) -> list[Box]:
+    return [box for box in sample.boxes if box.label in labels]
+
+
+def visible_window(alpha: Array) -> tuple[int, int, int, int] | None:
+    """The box around the pixels whose alpha, from 0 to 1, is visible."""
+    shown = alpha >= VISIBLE
+    rows, columns = np.flatnonzero(shown.any(axis=1)), np.flatnonzero(shown.any(axis=0))
+    return (
+        (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+        if len(rows)
+        else None
+    )
+
+
+def save_cutout(rgba: Array, path: Path, label: str, origin: Origin) -> Cutout:
+    """Write a PNG that carries its class and origin, wherever the user moves it."""
+    from PIL import Image, PngImagePlugin
+
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt(_PNG_KEY, msgspec.json.encode((label, origin)).decode())
+    buffer = io.BytesIO()
+    Image.fromarray(rgba).save(buffer, "PNG", pnginfo=info, compress_level=1)
+    path.write_bytes(buffer.getvalue())
+    return _described(rgba, path, label, origin)
+
+
+def _described(rgba: Array, path: Path, label: str, origin: Origin) -> Cutout:
+    if not (window := visible_window(rgba[..., 3] / 255)):
+        raise BadFile("it is wholly transparent")
+    return Cutout(str(path), label, (window[2] - window[0], window[3] - window[1]), origin)
+
+
+def load_cutout(folder: Path, classes: Sequence[str], default: str, path: Path) -> Cutout:
+    """Read a cut-out. A subfolder named after a class gives it that class."""
+    from PIL import Image
+
+    relative = path.relative_to(folder)
+    try:
+        nbytes = probe(str(path)).nbytes
+        rgba = open_with_pillow(str(path), "RGBA")
+        if rgba[..., 3].min() > 127:
+            raise BadFile("it has no transparent part; a cut-out needs an alpha channel")
+        label, origin = "", Origin("outside", folder.name, relative.as_posix(), nbytes)
+        with Image.open(path) as image:
+            if text := image.info.get(_PNG_KEY):
+                label, origin = msgspec.json.decode(text, type=tuple[str, Origin])
+        by_fold = {fold(name): name for name in classes}
+        folders = [*relative.parts[-2::-1], folder.name]
+        named = [name for name in folders if fold(name) in by_fold or is_smoke(name)]
+        label = named[0] if named else label if fold(label) in by_fold else default
+        return _described(rgba, path, by_fold.get(fold(label), label), origin)
+    except (BadFile, OSError, ValueError) as error:
+        raise FiredataError(f"{path} is no usable cut-out: {error}.") from None

@@ -1,0 +1,152 @@
+"""Turn a keyed box into a soft cut-out in the flame's own colour, or say why it is unfit."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from firedata.core.boxes import Box, intersection
+from firedata.imaging.pixels import Array
+from firedata.synthesis.flames import VISIBLE, visible_window
+from firedata.synthesis.keyer import Keyer
+
+_GROWTH = 0.12  # Boxes often clip the tips of a flame, so the keyer looks this far past them.
+_LEAST_SIDE, _LEAST_AREA = 14, 150
+
+
+class Rejected(Exception):
+    """The cut-out would teach a detector something false."""
+
+
+class Matte(NamedTuple):
+    rgba: Array
+    score: float  # From 0 to 1: how sure the keyer is, and how clearly the flame stands out.
+
+
+def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
+    if min(box.width, box.height) < _LEAST_SIDE:
+        raise Rejected("tiny")
+    dx, dy = box.width * _GROWTH, box.height * _GROWTH
+    x0, y0, x1, y1 = box.xyxy
+    within = intersection(
+        (x0 - dx, y0 - dy, x1 + dx, y1 + dy), (0, 0, pixels.shape[1], pixels.shape[0])
+    )
+    chances, (left, top, right, bottom) = keyer.key(pixels, box, within)
+    if not (chances > 0.5).any():
+        raise Rejected("hardly flame")
+    colour = pixels[top:bottom, left:right].astype(np.float32) / 255
+    alpha = _soft_alpha(colour, chances)
+    limits = (
+        round(within[0]) - left,
+        round(within[1]) - top,
+        round(within[2]) - left,
+        round(within[3]) - top,
+    )
+    alpha *= _whole_flame(alpha, limits)
+    score = _judge(colour, alpha, chances)
+    x0, y0, x1, y1 = visible_window(alpha * 8) or (0, 0, 0, 0)
+    pad = np.s_[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
+    rgba = np.dstack([_own_colour(colour[pad], alpha[pad]), alpha[pad]])
+    return Matte((rgba * 255).round().astype(np.uint8), score)
+
+
+def _ramp(values: Array, low: float, high: float) -> Array:
+    t = ((values - low) / (high - low)).clip(0, 1)
+    smooth: Array = t * t * (3 - 2 * t)
+    return smooth
+
+
+def _blur(values: Array, reach: int) -> Array:
+    return cv2.blur(values, (reach, reach))
+
+
+def _heat(colour: Array) -> Array:
+    heat: Array = colour @ np.array([0.9, 0.45, -0.35], np.float32)
+    return heat
+
+
+def _soft_alpha(colour: Array, chances: Array) -> Array:
+    """Snap the keyer's coarse edge to the picture (a guided filter), and thin what is dim.
+
+    A flame gives light, so a dim part is a thin part with the old background showing through.
+    """
+    reach = max(round(math.sqrt(chances.size) / 64), 1) * 2 + 1
+    guide = _heat(colour)
+    mean_guide, mean_chance = _blur(guide, reach), _blur(chances, reach)
+    slope = _blur(guide * chances, reach) - mean_guide * mean_chance
+    slope /= _blur(guide * guide, reach) - mean_guide**2 + 1e-3
+    snapped = _blur(slope, reach) * guide + _blur(mean_chance - slope * mean_guide, reach)
+    brightest = float(np.quantile(colour[..., 0][chances > 0.5], 0.9)) + 1e-3
+    return _ramp(snapped, 0.25, 0.95) * _ramp(colour[..., 0] / brightest, 0.55, 0.95)
+
+
+def _whole_flame(alpha: Array, limits: tuple[int, int, int, int]) -> Array:
+    """A 0/1 mask of the largest cluster of flame that the frame or the box does not cut."""
+    reach = max(round(math.sqrt(alpha.size) / 40), 1) * 2 + 1
+    shown = (alpha >= VISIBLE).astype(np.uint8)
+    count, clusters = cv2.connectedComponents(cv2.dilate(shown, np.ones((reach, reach), np.uint8)))
+    areas = np.bincount(clusters.ravel(), shown.ravel(), count)
+    if areas.max() < _LEAST_AREA:
+        raise Rejected("tiny" if shown.mean() > 0.05 else "hardly flame")
+    x0, y0, x1, y1 = limits
+    rim = np.ones_like(shown)
+    rim[y0 + 2 : y1 - 2, x0 + 2 : x1 - 2] = 0
+    touching = np.bincount(clusters.ravel(), (shown & rim).ravel(), count)
+    whole = np.where(touching <= 2 + np.sqrt(areas) / 12, areas, 0)
+    if whole.max() < max(_LEAST_AREA, areas.sum() * 0.15):
+        raise Rejected("cut by the edge of its box or frame")
+    chosen = (clusters == whole.argmax()).astype(np.float32)
+    chosen[rim > 0] = 0
+    return _blur(chosen, 3)
+
+
+def _judge(colour: Array, alpha: Array, chances: Array) -> float:
+    shown = (alpha >= VISIBLE).astype(np.uint8)
+    x0, y0, x1, y1 = visible_window(alpha) or (0, 0, 0, 0)
+    width, height = x1 - x0, y1 - y0
+    if min(width, height) < _LEAST_SIDE or shown.sum() < _LEAST_AREA:
+        raise Rejected("tiny")
+    red, green, blue = cv2.mean(colour, shown)[:3]
+    solid = float(alpha.sum() / shown.sum())
+    if red < 0.72 or red - blue < 0.33 or green < 0.33 * red or solid < 0.6:
+        raise Rejected("hardly flame")
+    fill = shown.sum() / (width * height)
+    if fill < 0.22 or max(width / height, height / width) > 4:
+        raise Rejected("scattered")
+    reach = max(round(math.sqrt(shown.sum()) / 12), 2) * 2 + 1
+    around = cv2.dilate(shown, np.ones((reach, reach), np.uint8)) - shown
+    heat = _heat(colour)
+    contrast = cv2.mean(heat, shown)[0] - cv2.mean(heat, around)[0]
+    if fill > 0.72 or contrast < 0.2 or heat[shown > 0].std() < 0.07:
+        raise Rejected("a patch of glow")
+    if _longest_straight(shown) > max(0.27 * math.hypot(width, height), 14):
+        raise Rejected("cut in a straight line")
+    return round(cv2.mean(chances, shown)[0] * min(contrast / 0.5, 1), 3)
+
+
+def _longest_straight(shown: Array) -> float:
+    """The longest stretch of the outline that keeps within about a pixel of a line."""
+    outlines, _ = cv2.findContours(shown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    tolerance = max(math.sqrt(shown.sum()) / 50, 0.8)
+    corners = [cv2.approxPolyDP(outline, tolerance, True)[:, 0] for outline in outlines]
+    return max(
+        float(np.hypot(*(points - np.roll(points, 1, axis=0)).T).max()) for points in corners
+    )
+
+
+def _own_colour(colour: Array, alpha: Array) -> Array:
+    """The flame's colour without the background that shows through its thin parts."""
+    weight = alpha[..., None]
+    reach = max(round(math.sqrt(alpha.size) / 12), 3) * 2 + 1
+    solid = weight**3 + 1e-5
+    inner = _blur(colour * solid, reach) / _blur(solid, reach)[..., None]
+    # Thin flame is cooler than the core: redder, and never bluer, whatever lay behind it.
+    edge = np.minimum(colour / (colour[..., :1] + 1e-3), inner / (inner[..., :1] + 1e-3))
+    edge[..., 1] = edge[..., 1].clip(0.3)
+    edge[..., 2] = np.minimum(edge[..., 2], edge[..., 1] * 0.45)
+    edge *= np.maximum(inner[..., :1], colour[..., :1]).clip(0.9)
+    edge[..., 0] = np.maximum(inner[..., 0], colour[..., 0]).clip(0.9)
+    own = _ramp(weight, 0.5, 1)
+    mixed: Array = (colour * own + edge * (1 - own)).clip(0, 1)
+    return mixed

@@ -1,0 +1,134 @@
+"""The picture around one box, at the size the keyer works at, and what it measures there."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from firedata.core.boxes import Rect
+from firedata.imaging.pixels import Array, halve, scale_to
+
+Window = tuple[int, int, int, int]
+
+_MARGIN = 0.15
+_LEAST_SIDE, _MOST_SIDE = 56, 128  # Of a square with the patch's area.
+
+
+class Patch(NamedTuple):
+    pixels: Array  # RGB at working size.
+    window: Window  # Where it lies in the image.
+    box: Window  # The box, in the patch's own pixels.
+
+
+def window_around(box: Rect, width: int, height: int) -> Window:
+    dx, dy = (max((box[2 + i] - box[i]) * _MARGIN, 3) for i in (0, 1))
+    x0, y0 = max(math.floor(box[0] - dx), 0), max(math.floor(box[1] - dy), 0)
+    return x0, y0, min(math.ceil(box[2] + dx), width), min(math.ceil(box[3] + dy), height)
+
+
+def cut_patch(pixels: Array, box: Rect) -> Patch:
+    x0, y0, x1, y1 = window = window_around(box, pixels.shape[1], pixels.shape[0])
+    side = math.sqrt((x1 - x0) * (y1 - y0))
+    scale = min(max(side, _LEAST_SIDE), _MOST_SIDE) / side
+    width, height = max(round((x1 - x0) * scale), 4), max(round((y1 - y0) * scale), 4)
+    sx, sy = width / (x1 - x0), height / (y1 - y0)
+    left, top = (
+        min(round((box[0] - x0) * sx), width - 1),
+        min(round((box[1] - y0) * sy), height - 1),
+    )
+    right, bottom = (
+        max(round((box[2] - x0) * sx), left + 1),
+        max(round((box[3] - y0) * sy), top + 1),
+    )
+    crop = pixels[y0:y1, x0:x1]
+    while crop.shape[1] >= 2 * width and crop.shape[0] >= 2 * height:
+        crop = halve(crop)
+    return Patch(scale_to(crop, width, height), window, (left, top, right, bottom))
+
+
+def _spread(planes: Array, reach: int) -> Array:
+    """A fast, nearly Gaussian blur."""
+    return cv2.blur(cv2.blur(planes, (reach, reach)), (reach, reach))
+
+
+class Measures:
+    """The inputs of the keyer's two networks, for each pixel inside the box."""
+
+    def __init__(self, patch: Patch) -> None:
+        left, top, right, bottom = patch.box
+        self._inside = np.s_[top:bottom, left:right]
+        self.shape = bottom - top, right - left
+        lab = cv2.cvtColor(patch.pixels, cv2.COLOR_RGB2Lab)
+        bins = (lab >> np.array([4, 3, 3], np.uint8)).astype(np.intp)
+        self._bins = (bins[..., 0] * 32 + bins[..., 1]) * 32 + bins[..., 2]
+        colour = np.dstack([lab, patch.pixels[..., 0]]).astype(np.float32)
+        self._colour = colour = (colour - np.float32(128)) / np.array([64, 24, 24, 64], np.float32)
+
+        ys, xs = (np.arange(n, dtype=np.float32) + 0.5 for n in lab.shape[:2])
+        u, v = (xs - left) / (right - left) * 2 - 1, (ys - top) / (bottom - top) * 2 - 1
+        outward = np.maximum(np.abs(u), np.abs(v)[:, None])
+        rim = (outward > 0.92).astype(np.float32) + 1e-4
+        centre = (1 - outward).clip(0, 0.5) + 1e-4
+        heat = colour[..., 3] + 0.4 * (colour[..., 1] + colour[..., 2])
+        inner = colour[self._inside].reshape(-1, 4)
+        hottest = inner[heat[self._inside].ravel() >= np.quantile(heat[self._inside], 0.9)]
+        levels = ((heat + 5) * 20).clip(0, 255).astype(np.uint8)
+        rank = np.cumsum(np.bincount(levels[self._inside].ravel(), minlength=256)) / len(inner)
+        near = _spread(colour, 3)
+        busy = np.sqrt(_spread((colour[..., 0] - near[..., 0]) ** 2 + 1e-4, 5))
+        self.first = self._stack(
+            colour,
+            near,
+            _spread(colour, 9),
+            _spread(colour, 23),
+            colour - self._mean(rim),
+            colour - hottest.mean(axis=0),
+            cv2.dilate(heat, np.ones((7, 7), np.uint8)) - heat,
+            heat - cv2.erode(heat, np.ones((7, 7), np.uint8)),
+            np.log(busy) / 2 + 1,
+            rank.astype(np.float32)[levels] * 2 - 1,
+            self._odds(centre, rim),
+            np.broadcast_to(np.abs(u), heat.shape),
+            np.broadcast_to(v[:, None], heat.shape),
+            outward,
+        )
+
+    def second(self, guess: Array) -> Array:
+        """`first`, and how each pixel compares with what the first network took for flame."""
+        flame = np.zeros(self._bins.shape, np.float32)
+        flame[self._inside] = guess.reshape(self.shape)
+        rest, colour = 1.001 - flame, self._colour
+        flame += 1e-3
+        local = [
+            _spread(colour * weight[..., None], 15) / _spread(weight, 15)[..., None]
+            for weight in (flame, rest)
+        ]
+        gap = local[0] - local[1]
+        ones = np.ones(4, np.float32)
+        between = ((colour - local[1]) * gap) @ ones / ((gap * gap) @ ones + 0.1)
+        context = self._stack(
+            *(plane * 2 - 1 for plane in (flame, *(_spread(flame, n) for n in (3, 7, 19)))),
+            between.clip(-1, 2),
+            gap,
+            colour - self._mean(flame),
+            self._odds(flame, rest),
+            np.full_like(flame, guess.mean() * 4 - 1),
+        )
+        return np.hstack([self.first, context])
+
+    def _mean(self, weight: Array) -> Array:
+        mean: Array = weight.ravel() @ self._colour.reshape(-1, 4) / weight.sum()
+        return mean
+
+    def _odds(self, ours: Array, theirs: Array) -> Array:
+        """From -1 to 1, how much more common each pixel's colour is under one weight."""
+        a, b = (
+            np.bincount(self._bins.ravel(), weight.ravel())[self._bins] / weight.sum()
+            for weight in (ours, theirs)
+        )
+        return _spread(((a - b) / (a + b + 1e-4)).astype(np.float32), 2)
+
+    def _stack(self, *planes: Array) -> Array:
+        inner = np.dstack([plane[self._inside] for plane in planes])
+        return inner.reshape(-1, inner.shape[2]).astype(np.float32, copy=False)
