@@ -1,0 +1,119 @@
+"""Write anchor files, and patch copies of YOLOv5 and Darknet model files."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from firedata.anchoring.anchors import AnchorReport, box_sizes
+from firedata.core.dataset import Anchors, Dataset
+from firedata.core.errors import FiredataError
+from firedata.formats.anchor_files import anchor_files, pairs_text, yolov5_block
+from firedata.imaging.plots import size_plot
+from firedata.workers.outputs import StrPath, staged_files
+
+_HEADS = ("[yolo]", "[gaussian_yolo]")
+
+
+def write_anchors(
+    data: Dataset,
+    report: AnchorReport,
+    out: StrPath,
+    *,
+    models: Sequence[StrPath] = (),
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write the anchor files, a plot and a patched copy of each model file to the folder `out`."""
+    fitted, classes = (
+        Anchors(report.size, report.anchors, report.darknet_anchors),
+        len(data.classes),
+    )
+    files = {name: text.encode() for name, text in anchor_files(fitted, classes).items()}
+    files["anchors.png"] = size_plot(
+        box_sizes(data.subset("train"), report.size), np.array(report.anchors)
+    )
+    for model in map(Path, models):
+        if model.name in files:
+            raise FiredataError(f"Two outputs would be called {model.name}. Rename the model file.")
+        text = model.read_text("utf-8-sig", "surrogateescape")
+        try:
+            patched = (patch_cfg if model.suffix == ".cfg" else patch_yaml)(text, fitted, classes)
+        except FiredataError as error:
+            raise FiredataError(f"{model}: {error}") from None
+        files[model.name] = patched.encode(errors="surrogateescape")
+    with staged_files(out, (*data.inputs, *models), overwrite) as folder:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    return [Path(out, name) for name in files]
+
+
+def _per_head(anchors: int, heads: int) -> int:
+    if anchors % heads:
+        raise FiredataError(
+            f"its {heads} heads cannot share {anchors} anchors equally. Pass -k {heads * 3}."
+        )
+    return anchors // heads
+
+
+def patch_yaml(text: str, anchors: Anchors, classes: int) -> str:
+    """Replace `anchors` and `nc`, and leave every other line as it is."""
+    try:
+        model = yaml.safe_load(text)
+        listed = model["anchors"]
+        heads = len(listed) if isinstance(listed, list) else len(model["head"][-1][0])
+    except (yaml.YAMLError, KeyError, TypeError, IndexError):
+        raise FiredataError(
+            "not a YOLOv5 model with an `anchors` entry. Anchor-free models, such as those of "
+            "Ultralytics, need none."
+        ) from None
+    _per_head(len(anchors.long_side), heads)
+    block = yolov5_block(anchors.long_side, heads)
+    text = re.sub(
+        r"(?m)^anchors\s*:.*\n(?:\s*?(?:#.*\n)*^[ \t\-\]].*\n)*", block, text + "\n", count=1
+    )[:-1]
+    text, found = re.subn(r"(?m)^(nc\s*:\s*)\d+", rf"\g<1>{classes}", text)
+    return text if found else f"nc: {classes}\n{text}"
+
+
+def patch_cfg(text: str, anchors: Anchors, classes: int) -> str:
+    """Set the size, and each head's anchors, mask, classes and preceding filters."""
+    sections = re.split(r"(?m)^(?=[ \t]*\[)", text)
+    names = [section.strip().partition("]")[0].lower() + "]" for section in sections]
+    heads = [number for number, name in enumerate(names) if name in _HEADS]
+    if not heads:
+        raise FiredataError("not a Darknet model with a [yolo] section.")
+    count = len(anchors.stretch)
+    step = _per_head(count, len(heads))
+
+    def old_mask(head: int) -> list[int]:
+        mask = re.search(r"(?m)^\s*mask\s*=([\d, \t]*)", sections[head])
+        return [int(index) for index in re.findall(r"\d+", mask[1])] if mask else []
+
+    # Models list their heads in either order, and the old masks tell which is the finest.
+    for rank, head in enumerate(sorted(heads, key=old_mask)):
+        mask = ",".join(map(str, range(rank * step, rank * step + step)))
+        values = {
+            "mask": mask,
+            "anchors": pairs_text(anchors.stretch),
+            "classes": classes,
+            "num": count,
+        }
+        sections[head] = _with_values(sections[head], **values)
+        before = [n for n in range(head) if names[n] in ("[convolutional]", "[conv]")]
+        if not before:
+            raise FiredataError("a [yolo] section has no convolution before it.")
+        outputs = classes + (5 if names[head] == "[yolo]" else 9)
+        sections[before[-1]] = _with_values(sections[before[-1]], filters=outputs * step)
+    for number in (n for n, name in enumerate(names) if name in ("[net]", "[network]")):
+        sections[number] = _with_values(sections[number], width=anchors.size, height=anchors.size)
+    return "".join(sections)
+
+
+def _with_values(section: str, **values: object) -> str:
+    for key, value in values.items():
+        section, found = re.subn(rf"(?m)^([ \t]*{key}[ \t]*=[ \t]*).*", rf"\g<1>{value}", section)
+        if not found:
+            section = re.sub(r"\].*", rf"\g<0>\n{key}={value}", section, count=1)
+    return section
