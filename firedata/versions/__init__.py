@@ -1,0 +1,1 @@
+"""A store of dataset versions, as plain files in a folder."""

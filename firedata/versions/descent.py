@@ -1,0 +1,37 @@
+"""Trace an image back to its source files."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from firedata.core.errors import FiredataError
+from firedata.core.samples import Origin
+from firedata.formats import sidecar
+from firedata.versions.store import DEFAULT, Store
+from firedata.workers.outputs import SIDECAR, StrPath
+
+
+class Lineage(NamedTuple):
+    image: str
+    version: str | None
+    origin: Origin
+
+
+def lineage(image: StrPath, store: StrPath = DEFAULT, *, version: str | None = None) -> Lineage:
+    """The steps, drawn parameters and parents of an image.
+
+    `image` is a file in an output, or a name, which is sought in `version` or else in the newest
+    version that has it.
+    """
+    path = Path(image)
+    if path.is_file() and version is None:
+        for folder in path.resolve().parents:
+            if (folder / SIDECAR).is_file():
+                header, records = sidecar.load(folder / SIDECAR)
+                if path.stem in records:
+                    return Lineage(path.stem, header.version, records[path.stem].origin)
+    opened = Store(store).require()
+    for version_id in [opened.resolve(version)] if version else [v.id for v in opened.versions()]:
+        samples = {sample.name: sample for sample in opened.load(version_id).samples}
+        if sample := samples.get(path.name) or samples.get(path.stem):
+            return Lineage(sample.name, version_id, sample.origin)
+    raise FiredataError(f"No image is called {path.name} in {version or 'any version'} of {store}.")
