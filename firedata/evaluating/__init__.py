@@ -1,0 +1,1 @@
+"""Score a detector's predictions against a split."""
