@@ -2,43 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from firedata.auditing.verdicts import Verdict, faults, verdict_on
 from firedata.core.dataset import Counts, Dataset
 from firedata.core.errors import check_range
-from firedata.core.findings import Finding, Kind, by_kind
+from firedata.core.findings import Finding, Kind
 from firedata.core.kinds import MIXES, SIZES, mix, size_class
 from firedata.core.samples import SPLITS, Sample, Split
 from firedata.scenes.copies import Copies, find_copies
 from firedata.scenes.grouping import Scenes, find_scenes, members_by_label
 from firedata.scenes.known import known_keys
-
-Verdict = Literal["fit", "needs cleaning", "not fit"]
-
-# What spoils training or its scores, the gravest first, and what to do about it.
-REMEDIES = {
-    Kind.BAD_ANNOTATION: "Repair these files, or convert with --skip-bad.",
-    Kind.BAD_IMAGE: "Replace these files, or convert with --skip-bad.",
-    Kind.LEAK: "Run `firedata split`: scores on these images are inflated.",
-    Kind.LABELS_DISAGREE: "Correct the labels, then run `firedata dedupe`.",
-    Kind.UNLABELLED_CLASS: "Label the class there, or leave it out everywhere with --drop.",
-    Kind.TINY_IMAGE: "Remove these images.",
-}
-_HARMLESS = frozenset(
-    {
-        Kind.OTHER_FILE,
-        Kind.ASSUMED_NEGATIVE,
-        Kind.DROPPED_CLASS,
-        Kind.RESERVED_LABEL,
-        Kind.RENAMED,
-        Kind.EMBEDDED_IMAGE,
-        Kind.SPLIT_RATIOS,
-        Kind.HELD_OUT_PARENT,
-        Kind.EXCLUDED,
-    }
-)
 
 
 class Leak(Struct, frozen=True):
@@ -65,6 +41,7 @@ class Audit(Struct, frozen=True):
     duplicate_groups: list[list[str]]  # The best copy first.
     leaks: list[Leak]
     findings: tuple[Finding, ...]
+    open_findings: tuple[Finding, ...]  # Those that the verdict rests on.
 
 
 def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
@@ -91,7 +68,7 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
     mixes = Counter((sample.subset, mix(sample)) for sample in data.samples)
     sizes = Counter((b.label, size_class(b, s, size)) for s in data.samples for b in s.boxes)
     return Audit(
-        verdict=_verdict(findings),
+        verdict=verdict_on(findings),
         images=len(data),
         classes=data.classes,
         splits=counts,
@@ -103,12 +80,21 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
         duplicate_groups=[[real[i].image.shown for i in group.members] for group in copies],
         leaks=leaks,
         findings=tuple(findings),
+        open_findings=faults(findings),
     )
 
 
-def _verdict(findings: Sequence[Finding]) -> Verdict:
-    kinds = by_kind(findings).keys()
-    return "not fit" if kinds & REMEDIES else "needs cleaning" if kinds - _HARMLESS else "fit"
+def audit_output(data: Dataset, size: int) -> Audit:
+    """The audit of a dataset as `write` leaves it: what was mended or left out counts no more."""
+    lasting = tuple(f for f in data.findings if f.kind == Kind.UNLABELLED_CLASS)
+    found = audit(replace(data, findings=lasting), size=size)
+    remaining = [f for f in found.open_findings if f.kind.outcome != "mended"]
+    return replace(
+        found,
+        verdict=verdict_on(remaining),
+        findings=tuple(dict.fromkeys((*data.findings, *found.findings))),
+        open_findings=tuple(remaining),
+    )
 
 
 def _file_findings(samples: Sequence[Sample]) -> list[Finding]:

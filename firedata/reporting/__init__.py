@@ -1,0 +1,1 @@
+"""A dataset's datasheet, as one HTML file."""

@@ -1,0 +1,1 @@
+"""Inspect a dataset in FiftyOne, and bring the reviewer's rejects back."""

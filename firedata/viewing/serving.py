@@ -1,0 +1,52 @@
+"""Serve the FiftyOne App until the user stops it."""
+
+import socket
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from firedata.core.dataset import Dataset
+from firedata.core.errors import FiredataError, check_range
+from firedata.viewing.database import LOOPBACK, fiftyone
+from firedata.viewing.loading import to_fiftyone
+from firedata.viewing.tags import save_rejects
+from firedata.workers.outputs import StrPath, check_output_file
+
+_SAVE_EVERY_SECONDS = 2
+
+
+def view(
+    data: Dataset,
+    *,
+    name: str | None = None,
+    predictions: Sequence[StrPath] = (),
+    rejects: StrPath = "rejects.json",
+    port: int = 5151,
+    browser: bool = True,
+    ready: Callable[[str], None] = print,
+) -> int:
+    """Open the App on loopback, and block until Ctrl-C. `ready` is given its address.
+
+    What the reviewer tags `reject` is saved to `rejects` as they work. Returns its length.
+    """
+    check_range("--port", port, 1, 65535)
+    check_output_file(rejects, data.inputs, ".json")
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise FiredataError(f"Port {port} cannot be used: {error}. Pass another --port.") from None
+    dataset = to_fiftyone(data, name, predictions=predictions, rejects=rejects)
+    session = fiftyone().launch_app(dataset, port=port, address=LOOPBACK, remote=True, auto=False)
+    try:
+        if browser:
+            import webbrowser
+
+            webbrowser.open(f"http://{LOOPBACK}:{port}")
+        with suppress(KeyboardInterrupt):
+            ready(f"http://{LOOPBACK}:{port}")
+            while True:
+                time.sleep(_SAVE_EVERY_SECONDS)
+                save_rejects(dataset, rejects)
+        return save_rejects(dataset, rejects)
+    finally:
+        session.close()
