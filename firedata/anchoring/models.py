@@ -37,16 +37,23 @@ def write_anchors(
     for model in map(Path, models):
         if model.name in files:
             raise FiredataError(f"Two outputs would be called {model.name}. Rename the model file.")
-        text = model.read_text("utf-8-sig", "surrogateescape")
-        try:
-            patched = (patch_cfg if model.suffix == ".cfg" else patch_yaml)(text, fitted, classes)
-        except FiredataError as error:
-            raise FiredataError(f"{model}: {error}") from None
-        files[model.name] = patched.encode(errors="surrogateescape")
+        files[model.name] = patched_model(model, fitted, classes)
     with staged_files(out, (*data.inputs, *models), overwrite) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
     return [Path(out, name) for name in files]
+
+
+def patched_model(model: Path, anchors: Anchors | None, classes: int) -> bytes:
+    """The content of a YOLOv5 `.yaml` or a Darknet `.cfg`, changed to suit a dataset."""
+    text = model.read_text("utf-8-sig", "surrogateescape")
+    try:
+        if anchors is None:
+            raise FiredataError("there are no anchors to put in it. Make `anchors` the last step.")
+        patched = (patch_cfg if model.suffix == ".cfg" else patch_yaml)(text, anchors, classes)
+    except FiredataError as error:
+        raise FiredataError(f"{model}: {error}") from None
+    return patched.encode(errors="surrogateescape")
 
 
 def _per_head(anchors: int, heads: int) -> int:

@@ -13,7 +13,9 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_choices, check_range
 from firedata.core.names import listed
 
-_ORIGINS = ("real", "fused", "background", "flip", "mosaic4", "mosaic6", "mosaic9", "cutout")
+KINDS = ("flip", "mosaic4", "mosaic6", "mosaic9", "cutout")
+
+_ORIGINS = ("real", "fused", "background", *KINDS)
 
 
 def augment(
@@ -59,13 +61,7 @@ def augment(
     check_choices("--flip-ways", listed(flip_ways), WAYS)
     train = data.subset("train")
     real = sum(not sample.generated for sample in train)
-    asked = {
-        "flip": flip,
-        "mosaic4": mosaic4,
-        "mosaic6": mosaic6,
-        "mosaic9": mosaic9,
-        "cutout": cutout,
-    }
+    asked = dict(zip(KINDS, (flip, mosaic4, mosaic6, mosaic9, cutout), strict=True))
     counts = {kind: resolve_count(count, real, f"--{kind}") for kind, count in asked.items()}
     if not any(counts.values()):
         return data

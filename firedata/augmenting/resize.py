@@ -24,7 +24,9 @@ def resize(data: Dataset, size: int = 640, *, rect: bool = False, stride: int = 
     if rect and size % stride:
         raise BadOption(f"--size {size} is not a multiple of --stride {stride}.")
     letterbox = partial(_letterbox, size, stride if rect else size, scratch_folder())
-    return data.with_samples(parallel_map(letterbox, list(enumerate(data.samples)), "Resizing"))
+    return data.with_samples(
+        parallel_map(letterbox, list(enumerate(data.samples)), "Resizing", portable=True)
+    )
 
 
 def _letterbox(size: int, stride: int, folder: Path, job: tuple[int, Sample]) -> Sample:

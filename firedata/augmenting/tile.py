@@ -40,6 +40,25 @@ def tile(
     check_range("--size", size, 32, 8192)
     check_range("--overlap", overlap, 0, 0.75)
     check_range("--empty", empty, 0, 1)
+    plans, findings = plan_tiles(data, size, overlap, empty, seed)
+    jobs = [
+        (number, s, plans[s.name]) for number, s in enumerate(data.samples) if plans.get(s.name)
+    ]
+    made = [
+        s
+        for part in parallel_map(partial(_cut, scratch_folder()), jobs, "Tiling", portable=True)
+        for s in part
+    ]
+    small = [sample for sample in data.samples if sample.name not in plans]
+    names = unique_names([sample.name for sample in made], [sample.name for sample in small])
+    made = [replace(sample, name=name) for sample, name in zip(made, names, strict=True)]
+    return replace(data, anchors=None).with_samples(small + made, findings)
+
+
+def plan_tiles(
+    data: Dataset, size: int, overlap: float, empty: float, seed: int
+) -> tuple[dict[str, list[_Tile]], list[Finding]]:
+    """The tiles to cut from each image that is larger than `size`, by its name."""
     large = [s for s in data.samples if max(s.image.width, s.image.height) > size]
     plans = {sample.name: _plan(sample, size, overlap) for sample in large}
     findings = []
@@ -63,14 +82,7 @@ def tile(
                 for t in kept
                 if t.cropped.slivers
             ]
-    jobs = [(number, s, plans[s.name]) for number, s in enumerate(large) if plans[s.name]]
-    made = [
-        s for part in parallel_map(partial(_cut, scratch_folder()), jobs, "Tiling") for s in part
-    ]
-    small = [sample for sample in data.samples if sample.name not in plans]
-    names = unique_names([sample.name for sample in made], [sample.name for sample in small])
-    made = [replace(sample, name=name) for sample, name in zip(made, names, strict=True)]
-    return replace(data, anchors=None).with_samples(small + made, findings)
+    return plans, findings
 
 
 def _plan(sample: Sample, size: int, overlap: float) -> list[_Tile]:

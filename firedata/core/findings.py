@@ -20,6 +20,10 @@ class Kind(Enum):
         kind._value_, kind.outcome, kind.title = code, outcome, title
         return kind
 
+    def counted(self, count: int) -> str:
+        """As in `12 repeated boxes`, or `repeated boxes: 1`."""
+        return f"{self.title}: 1" if count == 1 else f"{count:,} {self.title}"
+
     BAD_ANNOTATION = "bad-annotation", "bad", "annotations that cannot be used"
     BAD_IMAGE = "bad-image", "bad", "images that cannot be used"
 

@@ -44,7 +44,7 @@ def parse(document: dict[str, Any], file: str) -> CocoFile:
     errors = []
     for number, entry in enumerate(_objects(document, "annotations"), 1):
         place = f"annotation {entry.get('id', number)}"
-        image = _key(entry.get("image_id"))
+        image = id_key(entry.get("image_id"))
         if image not in images:
             errors.append(f"{place}: image_id {image} is not in the list of images")
             continue
@@ -75,7 +75,17 @@ def parse(document: dict[str, Any], file: str) -> CocoFile:
     return CocoFile(annotations, classes, errors)
 
 
-def _key(value: object) -> str:
+def id_tables(document: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
+    """The file of each image id, and the name of each category id."""
+    images, categories = (
+        _by_id(document, "images", "file_name"),
+        _by_id(document, "categories", "name"),
+    )
+    files = {key: str(image["file_name"]).replace("\\", "/") for key, image in images.items()}
+    return files, {key: str(category["name"]) for key, category in categories.items()}
+
+
+def id_key(value: object) -> str:
     """An id in a form in which 1, 1.0 and "1" are equal."""
     return str(value).removesuffix(".0")
 
@@ -93,13 +103,13 @@ def _by_id(document: dict[str, Any], table: str, field: str) -> dict[str, dict[s
         value = entry.get(field)
         if "id" not in entry or not isinstance(value, str | int) or not str(value).strip():
             raise BadFile(f'entry {number} of "{table}" lacks "id" or "{field}"')
-        if found.setdefault(_key(entry["id"]), entry)[field] != value:
+        if found.setdefault(id_key(entry["id"]), entry)[field] != value:
             raise BadFile(f'"{table}" gives id {entry["id"]} to two different entries')
     return found
 
 
 def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
-    category = _key(entry.get("category_id"))
+    category = id_key(entry.get("category_id"))
     if category not in names:
         raise BadFile(f'{place}: category_id {category} has no name in "categories"')
     polygons = _polygons(entry.get("segmentation"), place)

@@ -134,7 +134,7 @@ def _settled(sample: Sample, name: str, resolved: Resolved, findings: list[Findi
 def nothing_read(source: Dataset) -> str:
     """Why a source gave no image."""
     groups = by_kind(source.findings)
-    seen = "; ".join(f"{len(group)} {kind.title}" for kind, group in groups.items())
+    seen = "; ".join(kind.counted(len(group)) for kind, group in groups.items())
     remedy = (
         "Pass --unlabelled negative if these images show no fire or smoke."
         if Kind.NO_ANNOTATION in groups and Kind.NO_IMAGE not in groups

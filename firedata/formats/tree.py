@@ -20,11 +20,12 @@ _CLUTTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "@e
 class Tree:
     """The files under `root`, less hidden ones and desktop clutter. `shown` names it to users."""
 
-    def __init__(self, root: Path, shown: str, encoding: str | None = None) -> None:
+    def __init__(self, root: Path, shown: str, encoding: str | None = None, only: str = "") -> None:
         self.root, self.shown, self.encoding = root, shown, encoding
         self._prefix = os.path.join(root, "")
-        self.files: list[str] = []
-        self._walk("", (os.path.realpath(root),))
+        self.files = [only] if only else []
+        if not only:
+            self._walk("", (os.path.realpath(root),))
         self.files.sort()
 
     def _walk(self, folder: str, above: tuple[str, ...]) -> None:

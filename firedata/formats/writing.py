@@ -1,7 +1,7 @@
 """Write a dataset in a trainer's layout."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from firedata.formats.layouts import layout_named
 from firedata.formats.tree import folder_of, suffix_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
-from firedata.workers.outputs import SIDECAR, StrPath, staged, write_file
+from firedata.workers.outputs import SIDECAR, StrPath, staged, staged_files, write_file
 from firedata.workers.parallel import parallel_map
 
 _MAX_STEM_BYTES = 240
@@ -42,34 +42,66 @@ def write(
     recorded in the sidecar, and `extra_files` are written beside it. Returns the dataset under the
     names written, with a finding for each image that had to change.
     """
-    layout, root = layout_named(to), Path(out).resolve()
-    _check_root(layout, to, root)
+    root = Path(out).resolve()
+    check_root(layout_named(to), to, root)
+    with staged(out, data.inputs, overwrite) as folder:
+        return _fill(folder, root, data, to, labels_only, first_id, version, extra_files or {})
+
+
+def write_folds(
+    folds: Sequence[Dataset],
+    out: StrPath,
+    to: str = "yolo",
+    *,
+    overwrite: bool = False,
+    labels_only: bool = False,
+    first_id: int = 1,
+) -> list[Dataset]:
+    """Write each dataset to `out/fold1`, `out/fold2` and so on."""
+    root = Path(out).resolve()
+    check_root(layout_named(to), to, root)
+    with staged_files(out, folds[0].inputs, overwrite) as folder:
+        return [
+            _fill(folder / f"fold{n}", root / f"fold{n}", fold, to, labels_only, first_id, None, {})
+            for n, fold in enumerate(folds, 1)
+        ]
+
+
+def _fill(
+    folder: Path,
+    root: Path,
+    data: Dataset,
+    to: str,
+    labels_only: bool,
+    first_id: int,
+    version: str | None,
+    extra_files: Mapping[str, bytes],
+) -> Dataset:
+    """Write into `folder` an output that will stand at `root`."""
     if not data.samples:
         raise FiredataError("There is no image to write.")
+    layout = layout_named(to)
     placed, findings = _place(data, layout, labels_only)
     data = data.with_samples((p.sample for p in placed), findings)
-    with staged(out, data.inputs, overwrite) as folder:
-        files = (
-            layout.index_files(Export(root, data.classes, placed, first_id))
-            if layout.index_files
-            else {}
-        )
-        if data.anchors:
-            files |= anchor_files(data.anchors, len(data.classes))
-        header = sidecar.Header(layout=to, classes=data.classes, version=version)
-        contents = {name: text.encode() for name, text in files.items()}
-        contents |= {**(extra_files or {}), SIDECAR: sidecar.encode(header, data.samples)}
-        for name, content in contents.items():
-            (folder / folder_of(name)).mkdir(parents=True, exist_ok=True)
-            if not name.endswith("/"):
-                (folder / name).write_bytes(content)
-        for example in {folder_of(p.file): p for p in placed}.values():
-            names = [] if labels_only else [example.file]
-            names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
-            for name in names:
-                (folder / folder_of(name)).mkdir(parents=True, exist_ok=True)
-        put = partial(_put, to, data.classes, os.path.join(folder, ""), labels_only)
-        parallel_map(put, placed, "Writing", python_bound=True)
+    export = Export(root, data.classes, placed, first_id)
+    texts = layout.index_files(export) if layout.index_files else {}
+    texts |= anchor_files(data.anchors, len(data.classes)) if data.anchors else {}
+    if clash := texts.keys() & extra_files.keys():
+        raise FiredataError(f"Two outputs would be called {min(clash)}. Rename the model file.")
+    header = sidecar.Header(layout=to, classes=data.classes, version=version)
+    contents = {name: text.encode() for name, text in texts.items()}
+    contents |= {**extra_files, SIDECAR: sidecar.encode(header, data.samples)}
+    names = list(contents)
+    for example in {folder_of(p.file): p for p in placed}.values():
+        names += [] if labels_only else [example.file]
+        names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
+    for inner in set(map(folder_of, names)):
+        (folder / inner).mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        if not name.endswith("/"):
+            (folder / name).write_bytes(content)
+    put = partial(_put, to, data.classes, os.path.join(folder, ""), labels_only)
+    parallel_map(put, placed, "Writing", python_bound=True, portable=True)
     return data
 
 
@@ -94,14 +126,14 @@ def repoint(folder: StrPath) -> list[Path]:
         raise FiredataError(f"{folder} has no {SIDECAR}, so firedata did not write it.")
     name = sidecar.load(root / SIDECAR)[0].layout
     layout = layout_named(name)
-    _check_root(layout, name, root)
+    check_root(layout, name, root)
     files = layout.repoint(root) if layout.repoint else {}
     for file, text in files.items():
         write_file(root / file, text.encode())
     return [root / file for file in files]
 
 
-def _check_root(layout: Layout, name: str, root: Path) -> None:
+def check_root(layout: Layout, name: str, root: Path) -> None:
     if not layout.spaces_in_root and len(str(root).split()) > 1:
         raise FiredataError(
             f"The trainers that read {name} cannot take a space in a path, and {root} has one. "

@@ -43,7 +43,7 @@ class Generator:
         is_split = any(sample.split for sample in self._data.samples)
         render = partial(_render, make, self._kind, self._seed, scratch_folder(), is_split)
         work = list(zip(numbers, names, jobs, strict=True))
-        return parallel_map(render, work, f"Making {self._kind}")
+        return parallel_map(render, work, f"Making {self._kind}", portable=True)
 
 
 def _render(

@@ -19,7 +19,9 @@ _CELL = 300
 _PAPER = (36, 38, 42)
 
 
-def boxed(image: ImageFile, boxes: Sequence[Box], classes: Sequence[str], side: int) -> Array:
+def boxed(
+    image: ImageFile, boxes: Sequence[Box], classes: Sequence[str], side: int, line: int = 1
+) -> Array:
     """The image with its long side at `side`, and each box in its class's colour."""
     width, height = fitted_size(image.width, image.height, side)
     pixels = np.array(decode_to(image, width, height))
@@ -27,8 +29,12 @@ def boxed(image: ImageFile, boxes: Sequence[Box], classes: Sequence[str], side: 
         x0, y0, x1, y1 = map(
             round, box.moved(width / image.width, height / image.height, 0, 0).xyxy
         )
-        corners = (max(x0 - 1, 0), max(y0 - 1, 0)), (min(x1, width - 1), min(y1, height - 1))
-        cv2.rectangle(pixels, *corners, BOX_COLOURS[classes.index(box.label) % len(BOX_COLOURS)])
+        colour = BOX_COLOURS[classes.index(box.label) % len(BOX_COLOURS)]
+        for gap in range(line):  # Outside the box, so that a small flame still shows.
+            first = max(x0 - 1 - gap, 0), max(y0 - 1 - gap, 0)
+            cv2.rectangle(
+                pixels, first, (min(x1 + gap, width - 1), min(y1 + gap, height - 1)), colour
+            )
     return pixels
 
 

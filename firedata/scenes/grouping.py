@@ -79,7 +79,7 @@ def find_scenes(
 
     With `asked`, only the relatives of those images are sought.
     """
-    looks = parallel_map(_look, images, "Looking")
+    looks = parallel_map(_look, images, "Looking", portable=True)
     bad = {i: look[2] for i, look in enumerate(looks) if look[2]}
     if bad and not skip_bad:
         raise BadInput(list(bad.values()))

@@ -47,8 +47,7 @@ def split(
     """
     shares = _parse_ratios(ratios)
     if keep_test:
-        if not any(sample.split == "test" for sample in data.samples):
-            raise FiredataError("--keep-test needs a test set, and the dataset has none.")
+        _test_names(data)
         shares.pop("test", None)
     if add is not None:
         old = data.with_samples(replace(s, split=s.subset) for s in data.samples)
@@ -84,31 +83,53 @@ def split(
 
 
 def folds(
-    data: Dataset, k: int = 5, *, test: float = 0.0, group_by: str | None = None, seed: int = 0
+    data: Dataset,
+    k: int = 5,
+    ratios: Ratios = "8:1:1",
+    *,
+    group_by: str | None = None,
+    keep_test: bool = False,
+    seed: int = 0,
 ) -> list[Dataset]:
-    """`k` splits of `data` in which each scene is val once. They share a `test` share of it."""
+    """`k` splits of `data` in which each scene outside test is val once.
+
+    All have one test set: the share that `ratios` gives it, or with `keep_test` the present one.
+    """
     check_range("--folds", k, 2, 50)
-    check_range("the test share", test, 0, 0.9)
+    asked = _parse_ratios(ratios)
+    test = 0 if keep_test else asked.get("test", 0) / sum(asked.values())
     scenes = _scenes(data, group_by)
+    kept = dict.fromkeys(_test_names(data) if keep_test else (), SPLITS[2])
+    free = [scene.real for scene in scenes if not any(s.name in kept for s in scene.real)]
+    findings = [
+        Finding(Kind.NEAR_TEST, sample.image.shown, "its scene has images in test")
+        for scene in scenes
+        if any(s.name in kept for s in scene.real)
+        for sample in scene.real
+        if sample.name not in kept
+    ]
     shares = [(1 - test) / k] * k + [test] * (test > 0)
-    parts = _assign([], [scene.real for scene in scenes], shares, seed)
+    wanted: dict[Split, float] = {"train": 1 - test - shares[0], "val": shares[0]}
+    wanted |= {"test": test} if test else {}
+    parts = _assign([], free, shares, seed)
     result = []
     for fold in range(k):
         homes: dict[int, Split] = {fold: "val", k: "test"}
-        places = {
+        places = kept | {
             sample.name: homes.get(part, "train")
-            for scene, part in zip(scenes, parts, strict=True)
-            for sample in scene.real
+            for members, part in zip(free, parts, strict=True)
+            for sample in members
         }
-        wanted: dict[Split, float] = {"train": 1 - test - shares[0], "val": shares[0]}
-        wanted |= {"test": test} if test else {}
-        result.append(_placed(data, scenes, places, _ratio_findings(places, wanted, scenes)))
+        result.append(
+            _placed(data, scenes, places, findings + _ratio_findings(places, wanted, scenes))
+        )
     return result
 
 
-def parse_test_share(ratios: Ratios) -> float:
-    shares = _parse_ratios(ratios)
-    return shares.get("test", 0) / sum(shares.values())
+def _test_names(data: Dataset) -> list[str]:
+    if not (names := [s.name for s in data.subset("test") if not s.generated]):
+        raise FiredataError("--keep-test needs a test set, and the dataset has none.")
+    return names
 
 
 def _parse_ratios(ratios: Ratios) -> dict[Split, float]:

@@ -49,7 +49,9 @@ def choose_backdrops(
     backdrops: list[Backdrop] = []
     while pool and (needed := wanted - len(backdrops)):
         batch, pool = pool[:needed], pool[needed:]
-        terrains = parallel_map(read_terrain, [sample.image for sample in batch], "Reading terrain")
+        terrains = parallel_map(
+            read_terrain, [sample.image for sample in batch], "Reading terrain", portable=True
+        )
         for sample, terrain in zip(batch, terrains, strict=True):
             land = _free_land(sample, terrain.land)
             if terrain.burning and not fire_boxes(sample, fire):
@@ -59,9 +61,7 @@ def choose_backdrops(
             else:
                 backdrops.append(Backdrop(sample, land))
     if not backdrops:
-        causes = "; ".join(
-            f"{len(group)} {kind.title}" for kind, group in by_kind(findings).items()
-        )
+        causes = "; ".join(kind.counted(len(group)) for kind, group in by_kind(findings).items())
         raise FiredataError(
             f"No background is usable ({causes}; such as {findings[0].file}). Name a folder of "
             "fire-free photos of forest or hills with --backgrounds."

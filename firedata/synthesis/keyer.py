@@ -15,6 +15,7 @@ from firedata.synthesis.patches import Measures, Patch, Window, cut_patch
 from firedata.workers.outputs import StrPath
 
 FORMAT = 1
+BUILT_IN = ("learned", "rule")
 
 Network = Sequence[tuple[Array, Array]]  # The weights and biases of each layer.
 

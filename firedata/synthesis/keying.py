@@ -58,7 +58,12 @@ def key(
                 mask_folder = stack.enter_context(
                     staged_files(masks, (*data.inputs, out), overwrite)
                 )
-            parallel_map(partial(_write_mask, model, labels, mask_folder), data.samples, "Masking")
+            parallel_map(
+                partial(_write_mask, model, labels, mask_folder),
+                data.samples,
+                "Masking",
+                portable=True,
+            )
         elif not keyed.cutouts:
             raise FiredataError(no_flames(keyed))
     cutouts = [c._replace(path=str(Path(out, Path(c.path).name))) for c in keyed.cutouts]
@@ -85,7 +90,9 @@ def key_samples(
     samples: Sequence[Sample], labels: frozenset[str], keyer: Keyer, folder: Path
 ) -> Keyed:
     burning = [sample for sample in samples if not sample.generated and fire_boxes(sample, labels)]
-    parts = parallel_map(partial(_key_sample, keyer, labels, folder), burning, "Keying")
+    parts = parallel_map(
+        partial(_key_sample, keyer, labels, folder), burning, "Keying", portable=True
+    )
     return Keyed(
         [c for part in parts for c in part.cutouts], [f for part in parts for f in part.rejected]
     )

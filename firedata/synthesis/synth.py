@@ -70,7 +70,7 @@ def synth(
             raise FiredataError(no_flames(keyed))
         stock, left_out = keyed.cutouts, keyed.rejected
     else:
-        stock, left_out = _load_cutouts(data, Path(cutouts), min(labels, default="fire"))
+        stock, left_out = _load_cutouts(data, Path(cutouts).absolute(), min(labels, default="fire"))
         new_classes = sorted({cutout.label for cutout in stock} - set(data.classes))
         data = replace(
             data, classes=(*data.classes, *new_classes), inputs=(*data.inputs, str(cutouts))

@@ -1,11 +1,13 @@
-"""Trace an image back to its source files."""
+"""Trace an image back to its source files, and a dataset back to its version."""
 
 from pathlib import Path
 from typing import NamedTuple
 
+from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.samples import Origin
 from firedata.formats import sidecar
+from firedata.versions.manifest import Version, content_id
 from firedata.versions.store import DEFAULT, Store
 from firedata.workers.outputs import SIDECAR, StrPath
 
@@ -35,3 +37,16 @@ def lineage(image: StrPath, store: StrPath = DEFAULT, *, version: str | None = N
         if sample := samples.get(path.name) or samples.get(path.stem):
             return Lineage(sample.name, version_id, sample.origin)
     raise FiredataError(f"No image is called {path.name} in {version or 'any version'} of {store}.")
+
+
+def version_of(data: Dataset, store: StrPath = DEFAULT) -> Version | None:
+    """The version that a dataset was read from, or was written from and has the counts of."""
+    opened, version_id = Store(store), None
+    if all(sample.image.digest for sample in data.samples):
+        version_id = content_id(data)
+    elif len(data.inputs) == 1 and (file := Path(data.inputs[0], SIDECAR)).is_file():
+        version_id = sidecar.load(file)[0].version
+    if version_id not in opened.ids():
+        return None
+    version = opened.header(version_id)
+    return version if version.splits == data.counts() else None

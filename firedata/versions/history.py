@@ -1,9 +1,7 @@
 """Record, name, list and open versions."""
 
 import re
-import sys
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +11,20 @@ from firedata.versions import manifest
 from firedata.versions.manifest import Damaged, Version
 from firedata.versions.objects import faulty, put_images, with_digests
 from firedata.versions.store import DEFAULT, Store
+from firedata.workers.libraries import library_versions
 from firedata.workers.outputs import StrPath, is_inside
 
-_LIBRARIES = ("firedata", "numpy", "opencv-python-headless", "pillow", "scipy", "simplejpeg")
 
-
-def commit(data: Dataset, store: StrPath = DEFAULT, *, message: str = "") -> Version:
+def commit(
+    data: Dataset, store: StrPath = DEFAULT, *, message: str = "", tag: str | None = None
+) -> Version:
     """Record a dataset. If the store already has that content, returns the version it has."""
+    if tag is not None:
+        check_tag(tag)
     opened = Store(store)
     check_apart(opened, data.inputs)
     with opened.job() as job:
-        return record(data, opened, job, message=message)
+        return record(data, opened, job, tag, message=message)
 
 
 def check_apart(store: Store, inputs: tuple[str, ...]) -> None:
@@ -35,14 +36,24 @@ def check_apart(store: Store, inputs: tuple[str, ...]) -> None:
             )
 
 
-def record(data: Dataset, store: Store, job: Path, **making: Any) -> Version:
+def record(data: Dataset, store: Store, job: Path, name: str | None, **making: Any) -> Version:
     """Store the images first and the manifest last, so that a version is whole once it exists."""
     data = with_digests(data, store, job)
     put_images([sample.image for sample in data.samples], store, job)
     version_id = manifest.content_id(data)
-    if store.manifest_path(version_id).is_file():
-        return store.header(version_id)
-    version = Version(
+    try:
+        store.load(version_id)
+        version = store.header(version_id)
+    except (FileNotFoundError, Damaged):
+        version = _describe(version_id, data, making)
+        store.put_file(store.manifest_path(version_id), manifest.encode(version, data), job)
+    if name is not None:
+        tag(version_id, name, store.root)
+    return version
+
+
+def _describe(version_id: str, data: Dataset, making: dict[str, Any]) -> Version:
+    return Version(
         id=version_id,
         created=datetime.now(UTC).isoformat(timespec="microseconds"),
         images=len(data),
@@ -53,16 +64,6 @@ def record(data: Dataset, store: Store, job: Path, **making: Any) -> Version:
         libraries=library_versions(),
         **making,
     )
-    store.put_file(store.manifest_path(version_id), manifest.encode(version, data), job)
-    return version
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    from importlib.metadata import distributions
-
-    found = {name: d.version for name in _LIBRARIES for d in distributions(name=name)}
-    return {"python": sys.version.split()[0], **found}
 
 
 def checkout(version: str, store: StrPath = DEFAULT) -> Dataset:

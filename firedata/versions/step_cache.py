@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from firedata.core.dataset import Dataset
-from firedata.versions.history import library_versions
 from firedata.versions.objects import faulty
 from firedata.versions.store import Store
+from firedata.workers.libraries import library_versions
 
 
 def cache_key(*parts: Any) -> str:

@@ -46,6 +46,17 @@ def check_output(out: StrPath, inputs: Iterable[StrPath], overwrite: bool) -> Pa
     return target
 
 
+def check_output_file(out: StrPath, inputs: Iterable[StrPath], *suffixes: str) -> None:
+    """Refuse a file of the wrong kind, or one that would replace a file of an input."""
+    target = Path(out).resolve()
+    if target.suffix.lower() not in suffixes or target.is_dir():
+        raise FiredataError(f"{out} must be a file that ends in {suffixes[0]}.")
+    for source in (Path(path).resolve() for path in inputs):
+        # No reader takes a page for data, but a picture would become part of the dataset.
+        if target.is_relative_to(source) and target.suffix.lower() not in (".html", ".htm"):
+            raise FiredataError(f"{out} lies inside the input {source}. Choose a place outside it.")
+
+
 @contextmanager
 def staged(out: StrPath, inputs: Iterable[StrPath], overwrite: bool) -> Iterator[Path]:
     """Give a folder to fill, and move it to `out` if the block ends without an error."""

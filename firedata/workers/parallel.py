@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-from firedata.workers.runtime import report_progress, worker_count
+from firedata.workers.runtime import current_cluster, report_progress, worker_count
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,30 +22,41 @@ _inherited: list[Any] = []  # In a forked worker: the function and the items.
 
 
 def parallel_map(
-    function: Callable[[T], R], items: Sequence[T], label: str, *, python_bound: bool = False
+    function: Callable[[T], R],
+    items: Sequence[T],
+    label: str,
+    *,
+    python_bound: bool = False,
+    portable: bool = False,
 ) -> list[R]:
     """`function` of each item, in order, with progress shown as `label`.
 
     Pixel work releases the GIL, so it runs on threads, which share one cache of decoded images.
     `python_bound` work runs in forked processes on Linux; other systems would have to import the
-    caller's script again in each process, so they use threads for it too.
+    caller's script again in each process, so they use threads for it too. `portable` work goes to
+    the cluster if there is one: it must pickle, and be harmless to do twice.
     """
-    total, workers = len(items), worker_count()
-    step = max(1, min(256 if python_bound else 8, total // (workers * 8)))
+    cluster = current_cluster() if portable and items else None
+    total, workers = len(items), cluster.threads() if cluster else worker_count()
+    longest = 256 if python_bound else 32 if cluster else 8
+    step = max(1, min(longest, total // (workers * 8)))
     spans = [range(start, min(start + step, total)) for start in range(0, total, step)]
     results: list[R] = []
     batches: Iterator[list[R]]
     with ExitStack() as stack:
         if not python_bound:
             stack.enter_context(single_threaded_libraries())
-        if workers == 1 or total < (_LEAST_FOR_PROCESSES if python_bound else 2):
+        if cluster:
+            submit = cluster.submitter(function)
+            batches = _in_order(lambda span: submit([items[i] for i in span]), spans, workers)
+        elif workers == 1 or total < (_LEAST_FOR_PROCESSES if python_bound else 2):
             batches = (_run(span, function, items) for span in spans)
         else:
             fork = python_bound and sys.platform == "linux"
             pool = _forked(workers, function, items) if fork else ThreadPoolExecutor(workers)
             stack.callback(pool.shutdown, cancel_futures=True)
-            task: tuple[Any, ...] = () if fork else (function, items)
-            batches = _in_order(pool, _run_inherited if fork else _run, spans, task, workers * 4)
+            run = _run_inherited if fork else partial(_run, function=function, items=items)
+            batches = _in_order(lambda span: pool.submit(run, span), spans, workers)
         for batch in batches:
             results += batch
             report_progress(label, len(results), total)
@@ -67,12 +79,12 @@ def single_threaded_libraries() -> Iterator[None]:
 
 
 def _in_order(
-    pool: Executor, run: Callable[..., R], spans: list[range], task: tuple[Any, ...], ahead: int
-) -> Iterator[R]:
-    waiting: deque[Future[R]] = deque()
+    submit: Callable[[range], "Future[list[R]]"], spans: list[range], workers: int
+) -> Iterator[list[R]]:
+    waiting: deque[Future[list[R]]] = deque()
     for span in spans:
-        waiting.append(pool.submit(run, span, *task))
-        if len(waiting) >= ahead:
+        waiting.append(submit(span))
+        if len(waiting) >= workers * 4:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()

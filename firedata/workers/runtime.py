@@ -4,13 +4,14 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from firedata.core.errors import check_range
+from firedata.workers.cluster import Cluster, connect
 
 Progress = Callable[[str, int, int], None]  # What is being done, items done, items in all.
 
@@ -19,31 +20,42 @@ class Runtime(NamedTuple):
     workers: int | None = None
     progress: Progress | None = None
     scratch: Path | None = None
+    cluster: Cluster | None = None
 
 
-_runtime: ContextVar[Runtime] = ContextVar("runtime", default=Runtime())
+_runtime: ContextVar[Runtime] = ContextVar("runtime", default=Runtime())  # noqa: B039
 
 
 @contextmanager
 def configure(
-    *, workers: int | None = None, progress: Progress | None = None, scratch: Path | None = None
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    scratch: Path | None = None,
+    scheduler: str | None = None,
 ) -> Iterator[None]:
     """Set how the firedata calls inside the block run.
 
     `workers` defaults to the cores that the process may use. `scratch` is the folder for
     generated images until they are written; it defaults to a temporary one that is removed when
-    the process exits.
+    the process exits. `scheduler` is the address of a Dask cluster, whose workers must see
+    `scratch` and the data under the same paths.
     """
     if workers is not None:
         check_range("--workers", workers, 1, 1024)
     now = _runtime.get()
-    token = _runtime.set(
-        Runtime(workers or now.workers, progress or now.progress, scratch or now.scratch)
-    )
-    try:
+    scratch = Path(scratch).resolve() if scratch else now.scratch
+    with ExitStack() as stack:
+        cluster = now.cluster
+        if scheduler:
+            cluster = stack.enter_context(connect(scheduler, str(scratch) if scratch else None))
+        runtime = Runtime(workers or now.workers, progress or now.progress, scratch, cluster)
+        stack.callback(_runtime.reset, _runtime.set(runtime))
         yield
-    finally:
-        _runtime.reset(token)
+
+
+def current_cluster() -> Cluster | None:
+    return _runtime.get().cluster
 
 
 def worker_count() -> int:

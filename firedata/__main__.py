@@ -1,0 +1,3 @@
+from firedata.cli import main
+
+main()

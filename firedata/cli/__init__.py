@@ -1,0 +1,54 @@
+"""The `firedata` command. Each command is one module with a function of its own name."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from firedata.cli.commands import as_command
+
+_PANELS = {
+    "Recipes": ("run", "init"),
+    "Read and clean": ("convert", "audit", "dedupe", "split", "frames", "repoint"),
+    "Generate": ("augment", "resize", "tile", "key", "synth", "fit-keyer", "anchors"),
+    "Inspect": ("report", "view", "evaluate"),
+    "Versions": ("commit", "log", "tag", "diff", "export", "lineage", "verify", "gc"),
+}
+COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"firedata {version('firedata')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the release.")
+    ] = False,
+) -> None:
+    """Clean, leak-free, augmented and versioned datasets for fire and smoke detectors."""
+
+
+def application(only: str | None = None) -> typer.Typer:
+    """With `only`, the other commands are left out, which halves the time to start."""
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module = name.replace("-", "_")
+        function = getattr(import_module(f"firedata.cli.{module}"), module)
+        app.command(name, rich_help_panel=COMMANDS[name])(as_command(function))
+    return app
+
+
+def main() -> None:
+    application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="firedata")

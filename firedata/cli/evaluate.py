@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import firedata
+from firedata.cli.options import (
+    Overwrite,
+    Reading,
+    Running,
+    Seed,
+    Sources,
+    option,
+)
+from firedata.cli.terminal import print_json, say, table
+
+if TYPE_CHECKING:
+    from firedata.evaluating.evaluation import Scores
+
+
+def evaluate(
+    sources: Sources,
+    predictions: Annotated[
+        list[Path], option("A folder of YOLO txt with confidences, or COCO results. Repeatable.")
+    ],
+    reading: Reading,
+    running: Running,
+    split: Annotated[str | None, option("Defaults to test, or else val, or else train.")] = None,
+    confidence: Annotated[float, option("A threshold to score beside the best one.")] = 0.25,
+    resamples: Annotated[int, option("Bootstrap draws of scenes for the intervals.")] = 500,
+    first_id: Annotated[int | None, option("The first category id, if in doubt.")] = None,
+    out: Annotated[Path | None, option("A folder for curves and pictures.", "-o", "--out")] = None,
+    overwrite: Overwrite = False,
+    seed: Seed = 0,
+) -> None:
+    """Score a detector's predictions against a split."""
+    from msgspec.structs import asdict
+
+    found = firedata.evaluate(
+        reading.read(sources),
+        predictions,
+        split,
+        confidence=confidence,
+        resamples=resamples,
+        first_id=first_id,
+        out=out,
+        overwrite=overwrite,
+        seed=seed,
+    )
+    if running.json:
+        print_json(asdict(found.results[0]) | asdict(found))
+        return
+    say(f"{found.images:,} {found.split} images in {found.scenes:,} scenes", "bold")
+    columns = [_column(scores, found.negatives) for scores in found.results]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    names = [scores.predictions for scores in found.results]
+    table(["", *names], [row for row in rows if any(value is not None for value in row[1:])])
+    if out:
+        say(f"\nWrote curves and pictures to {out}. True boxes are cyan, predicted ones magenta.")
+
+
+def _column(scores: "Scores", negatives: int) -> dict[str, object]:
+    def span(interval: tuple[float, float] | None) -> str | None:
+        return "{:.3f} to {:.3f}".format(*interval) if interval else None
+
+    given = scores.at_confidence
+    return {
+        "mAP@0.5": scores.map50,
+        "  95% interval": span(scores.map50_interval),
+        "  gain over the first": span(scores.map50_gain_interval),
+        "  small objects": scores.small_map50,
+        **{f"  AP of {label}": score.ap50 for label, score in scores.classes.items()},
+        "mAP@0.5:0.95": scores.map50_95,
+        "best F1": scores.f1,
+        "  at confidence": scores.confidence,
+        "  precision": scores.precision,
+        "  recall": scores.recall,
+        f"  alarms on {negatives:,} negatives": scores.false_alarms,
+        f"F1 at confidence {given.confidence:g}": given.f1,
+        "  precision ": given.precision,
+        "  recall ": given.recall,
+        f"  alarms on {negatives:,} negatives ": given.false_alarms,
+        "images outside the split": scores.other_images or None,
+    }

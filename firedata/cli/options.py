@@ -1,0 +1,96 @@
+"""The arguments and groups of options that commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from firedata.core.dataset import Dataset
+
+
+def option(text: str, *names: str, **settings: Any) -> Any:
+    return Option(*names, help=text, **settings)
+
+
+def flag(name: str, text: str, **settings: Any) -> Any:
+    return Option(name, help=text, **settings)
+
+
+_READING = {"rich_help_panel": "Reading"}
+_WRITING = {"rich_help_panel": "Writing"}
+_RUNNING = {"rich_help_panel": "Running"}
+
+Sources = Annotated[
+    list[str],
+    Argument(metavar="SRC...", help="Folders, label files, data.yaml files, zips or versions."),
+]
+Out = Annotated[Path, option("A new or empty folder.", "-o", "--out")]
+OptionalOut = Annotated[Path | None, option("A new or empty folder.", "-o", "--out")]
+Overwrite = Annotated[bool, flag("--overwrite", "Replace an earlier output.", **_WRITING)]
+Store = Annotated[Path, option("The folder of versions.", **_RUNNING)]
+Json = Annotated[bool, flag("--json", "Print JSON alone on stdout.", **_RUNNING)]
+Seed = Annotated[int, option("The same seed gives the same result.")]
+Size = Annotated[int, option("The network's input size, in pixels.")]
+GroupBy = Annotated[
+    str | None, option("`folder`, or a regular expression whose match in a path names its scene.")
+]
+Keyer = Annotated[str, option("`learned`, `rule`, or a file from fit-keyer.")]
+Fire = Annotated[str | None, option("The classes that mark flames, if their names do not say.")]
+Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]
+Names = list[str] | None
+
+DEFAULT_STORE = Path(".firedata")
+
+
+class Running(NamedTuple):
+    json: Json = False
+    workers: Annotated[int | None, option("Defaults to the usable cores.", **_RUNNING)] = None
+    scheduler: Annotated[str | None, option("The address of a Dask cluster.", **_RUNNING)] = None
+
+
+class Reading(NamedTuple):
+    source_format: Annotated[
+        str | None, option("labelme, voc, yolo or coco, if in doubt.", "--from", **_READING)
+    ] = None
+    classes: Annotated[Names, option("The class order, as in fire,smoke.", **_READING)] = None
+    rename: Annotated[Names, option("Rename a class: old=new.", **_READING)] = None
+    drop: Annotated[Names, option("Remove the boxes of a class.", **_READING)] = None
+    only: Annotated[Names, option("Remove the boxes of all other classes.", **_READING)] = None
+    unlabelled: Annotated[
+        str, option("Images with no label file: auto, negative or skip.", **_READING)
+    ] = "auto"
+    skip_bad: Annotated[bool, flag("--skip-bad", "Leave bad files out.", **_READING)] = False
+    encoding: Annotated[str | None, option("Of text that is not Unicode.", **_READING)] = None
+    one_based: Annotated[bool, flag("--one-based", "Read VOC as its devkit does.", **_READING)] = (
+        False
+    )
+    store: Store = DEFAULT_STORE
+
+    def options(self) -> dict[str, Any]:
+        from firedata.core.names import listed
+
+        return self._asdict() | {"classes": listed(self.classes)}
+
+    def read(self, sources: list[str]) -> "Dataset":
+        from firedata.pipeline.sources import read
+
+        return read(sources, **self.options())
+
+
+class Writing(NamedTuple):
+    to: Annotated[
+        str, option("yolo, darknet, voc, voc-list, coco, rfdetr or labelme.", **_WRITING)
+    ] = "yolo"
+    overwrite: Overwrite = False
+    labels_only: Annotated[bool, flag("--labels-only", "Copy no image.", **_WRITING)] = False
+    first_id: Annotated[int, option("The first COCO category id.", **_WRITING)] = 1
+
+    def write(self, data: "Dataset", out: Path, running: Running) -> None:
+        from firedata.cli.summaries import show_written
+        from firedata.formats.writing import write
+
+        show_written(write(data, out, **self._asdict()), out, self.to, running.json)
+
+
+GROUPS = (Running, Reading, Writing)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import firedata
+from firedata.cli.options import (
+    GroupBy,
+    Reading,
+    Running,
+    Size,
+    Sources,
+    option,
+)
+from firedata.cli.terminal import print_json, say
+
+
+def report(
+    sources: Sources,
+    out: Annotated[Path, option("The HTML file.", "-o", "--out")],
+    reading: Reading,
+    running: Running,
+    size: Size = 640,
+    group_by: GroupBy = None,
+) -> None:
+    """Write a dataset's datasheet as one HTML file."""
+    from firedata.cli.audit import show_verdict
+    from firedata.versions.descent import version_of
+
+    data = reading._replace(skip_bad=True).read(sources)
+    version = version_of(data, reading.store)
+    found = firedata.report(data, out, size=size, group_by=group_by, version=version)
+    if running.json:
+        print_json({"out": out, "verdict": found.verdict})
+    else:
+        say(f"Wrote {out}", "bold green")
+        show_verdict(found)

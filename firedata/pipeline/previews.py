@@ -1,0 +1,60 @@
+"""Contact sheets of what a step would make, drawn from a small part of the data."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from firedata.core.chance import rng_for
+from firedata.core.dataset import Dataset
+from firedata.core.errors import BadOption, FiredataError
+from firedata.imaging.sheets import contact_sheet, sheet
+from firedata.workers.outputs import StrPath, check_output_file, write_file
+
+T = TypeVar("T")
+
+PICTURES = 12
+
+_WITH_BOXES, _WITHOUT = 48, 24
+
+
+def preview(data: Dataset, step: Callable[[Dataset], Dataset], out: StrPath) -> Path:
+    """Save a PNG of the images that `step` adds to a few of the train images, with their boxes."""
+    check_output_file(out, data.inputs, ".png")
+    had = {sample.name for sample in data.samples}
+    result = _on_a_part(data, step)
+    made = [sample for sample in result.samples if sample.name not in had]
+    made = [sample for sample in made if sample.origin.kind != "background"]
+    if not made:
+        raise FiredataError("There is nothing to preview: no image was asked for.")
+    write_file(out, contact_sheet(made[:: -(-len(made) // PICTURES)], result.classes))
+    return Path(out)
+
+
+def preview_key(
+    data: Dataset, out: StrPath, *, keyer: StrPath = "learned", fire: str | None = None
+) -> Path:
+    """Save a PNG of some of the cut-outs that `key` would write, each with its score."""
+    from firedata.imaging.pixels import open_with_pillow
+    from firedata.synthesis.keying import key
+    from firedata.workers.runtime import scratch_folder
+
+    check_output_file(out, data.inputs, ".png")
+    keyed = _on_a_part(data, lambda part: key(part, scratch_folder(), keyer=keyer, fire=fire))
+    cutouts = keyed.cutouts[: 2 * PICTURES]
+    pictures = [open_with_pillow(cutout.path, "RGBA") for cutout in cutouts]
+    captions = [f"score {cutout.origin.drawn['score']:.2f}" for cutout in cutouts]
+    write_file(out, sheet(pictures, captions, 6, 196))
+    return Path(out)
+
+
+def _on_a_part(data: Dataset, step: Callable[[Dataset], T]) -> T:
+    """The step's result for a few train images, or for all if those few give it nothing."""
+    train = list(data.subset("train"))
+    rng_for(0, "preview").shuffle(train)
+    few = [s for s in train if s.boxes][:_WITH_BOXES] + [s for s in train if not s.boxes][:_WITHOUT]
+    try:
+        return step(data.with_samples(few))
+    except FiredataError as error:
+        if isinstance(error, BadOption) or len(few) == len(train):
+            raise
+    return step(data.with_samples(train))

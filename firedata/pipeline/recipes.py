@@ -1,0 +1,129 @@
+"""Find a recipe, apply the user's settings, and check all of it before any work."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from firedata.core.dataset import Dataset
+from firedata.core.errors import BadOption, FiredataError, check_choices, unknown
+from firedata.formats.layouts import LAYOUTS
+from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
+from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
+from firedata.pipeline.sources import read
+from firedata.pipeline.steps import STEPS, StepFunction
+from firedata.workers.outputs import StrPath
+
+_WRITE_OPTIONS = {"to": str, "also": str, "model": Path, "first_id": int}
+_LABELS_BESIDE = ("voc", "coco")
+
+
+class Step(NamedTuple):
+    name: str
+    function: StepFunction
+    options: dict[str, Any]
+
+    @property
+    def built_in(self) -> bool:
+        return STEPS.get(self.name) is self.function
+
+
+class Recipe(NamedTuple):
+    path: Path
+    text: str
+    settings: dict[str, Any]  # As written, those of the command line included.
+    seed: int
+    read: dict[str, Any]
+    steps: list[Step]
+    write: dict[str, Any]
+
+
+def built_in_recipes() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    folder = package / "recipes" if (package / "recipes").is_dir() else package.parent / "recipes"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_recipe(
+    recipe: StrPath, settings: Mapping[str, Any], own_steps: Mapping[str, StepFunction]
+) -> Recipe:
+    path = Path(recipe) if Path(recipe).is_file() else built_in_recipes().get(str(recipe))
+    if path is None:
+        raise BadOption(f"No such file, and {unknown('recipe', str(recipe), built_in_recipes())}")
+    file = parse_recipe(path)
+    file.settings.setdefault("seed", Text("0", str(path), path.parent))
+    given = {name.replace("-", "_"): _as_written(value) for name, value in settings.items()}
+    for name, value in given.items():
+        _set(file, name, Text(value, f"--set {name}", Path.cwd()))
+    seed = typed(file.settings["seed"], int, "seed")
+
+    def options(section: Section, known: Mapping[str, Any]) -> dict[str, Any]:
+        texts = {name: filled(text, file.settings) for name, text in section.options.items()}
+        return typed_options(section.name, texts, known)
+
+    functions = {**STEPS, **own_steps}
+    steps = []
+    for section in file.steps:
+        if section.name not in functions:
+            raise BadOption(f"{section.place}: {unknown('step', section.name, functions)}")
+        known = parameters(functions[section.name], skip=1)
+        values = {"seed": seed} if "seed" in known else {}
+        steps.append(Step(section.name, functions[section.name], values | options(section, known)))
+        _check_values(steps[-1], section, file.settings)
+    writing = options(file.write, _WRITE_OPTIONS)
+    try:
+        check_choices("to", [writing.get("to", "yolo")], LAYOUTS)
+        check_choices("also", [writing.get("also", "voc")], _LABELS_BESIDE)
+    except BadOption as error:
+        raise BadOption(f"{file.write.place}: {error}") from None
+    if "model" in writing and not any(step.name == "anchors" for step in steps):
+        raise BadOption(f"{file.write.place}: `model` needs an `anchors` step.")
+    reading = options(file.read, {k: v for k, v in parameters(read).items() if k != "store"})
+    if "source" not in reading:
+        raise BadOption(f"The recipe {recipe} needs a dataset to read. Pass --set source=DIR.")
+    written = {name: text.value for name, text in file.settings.items()} | given
+    return Recipe(path, file.text, written, seed, reading, steps, writing)
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(name): _as_written(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_written(item) for item in value]
+    return None if value in (None, "") else str(value)
+
+
+def _set(file: RecipeFile, name: str, text: Text) -> None:
+    """Change a setting, an option of `read`, or `step.option` in each step of that name."""
+    owner, dot, option = name.partition(".")
+    if name in file.settings:
+        file.settings[name] = text
+    elif not dot and name in parameters(read):
+        file.read.options[name] = text
+    elif not dot:
+        raise BadOption(f"{text.place}: {unknown('setting', name, file.settings)}")
+    else:
+        sections = [file.read, *file.steps, file.write]
+        if not (owners := [s for s in sections if s.name.replace("-", "_") == owner]):
+            names = dict.fromkeys(section.name for section in sections)
+            raise BadOption(f"{text.place}: {unknown('step', owner, names)}")
+        for section in owners:
+            section.options[option] = text
+
+
+def _check_values(step: Step, section: Section, settings: Mapping[str, Text]) -> None:
+    """Built-in steps check their options first, so a run on no data shows any wrong value."""
+    if not step.built_in:
+        return
+    empty = Dataset((), ())
+    options = {k: empty if isinstance(v, DatasetAt) else v for k, v in step.options.items()}
+    try:
+        step.function(empty, **options)
+    except BadOption as error:
+        # The step speaks of its command's flags, and a recipe spells them without dashes.
+        cause = re.sub(r"(?<![\w'-])--?([a-z][\w-]*)", lambda m: m[1].replace("-", "_"), str(error))
+        named = [n for n in section.options if re.search(rf"\b{n}\b", cause.split(".")[0])]
+        place = filled(section.options[named[0]], settings).place if named else section.place
+        raise BadOption(f"{place}: {step.name}: {cause}") from None
+    except FiredataError:
+        pass  # The complaint is about the data.

@@ -1,0 +1,155 @@
+"""Run a recipe: redo the steps that changed, record a version, and write it."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from firedata.anchoring.models import patched_model
+from firedata.core.dataset import Dataset
+from firedata.core.errors import FiredataError
+from firedata.formats.layouts import layout_named
+from firedata.formats.writing import check_root, label_files, write
+from firedata.pipeline.inputs import Inputs, read_inputs
+from firedata.pipeline.recipes import Recipe, Step, load_recipe
+from firedata.pipeline.steps import StepFunction, check_result
+from firedata.reporting.datasheet import datasheet
+from firedata.versions import history
+from firedata.versions.manifest import Version
+from firedata.versions.objects import keep_scratch_images
+from firedata.versions.step_cache import StepCache, cache_key
+from firedata.versions.store import DEFAULT, Store
+from firedata.workers.outputs import StrPath, check_output
+from firedata.workers.runtime import configure
+
+REPORT = "report.html"
+
+_BESIDE = {"voc": "VOC2007", "coco": "coco"}
+
+
+class Run(NamedTuple):
+    version: Version
+    new: bool  # Whether this run added the version to the store.
+    data: Dataset
+    images_read: int
+    steps_run: list[str]  # The others were taken from the store.
+    to: str
+    model: Path | None  # The patched copy of the user's model file.
+
+
+def run(
+    recipe: StrPath,
+    out: StrPath,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    store: StrPath = DEFAULT,
+    overwrite: bool = False,
+    tag: str | None = None,
+    message: str = "",
+    steps: Mapping[str, StepFunction] | None = None,
+) -> Run:
+    """Run a recipe file, or a built-in recipe by name, and write the result to `out`.
+
+    `settings` are those of `--set`. `steps` adds functions of your own, by the names that the
+    recipe uses; each takes the dataset and its options and returns a dataset.
+    """
+    loaded = load_recipe(recipe, settings or {}, steps or {})
+    opened, to = Store(store), loaded.write.get("to", "yolo")
+    if tag is not None:
+        history.check_tag(tag)
+    check_root(layout_named(to), to, Path(out).resolve())
+    kept = (*map(str, named_paths(loaded)), str(opened.root))
+    check_output(out, kept, overwrite)
+    history.check_apart(opened, kept[:-1])
+    with opened.job() as job, configure(scratch=job):
+        inputs = read_inputs(loaded, opened, job)
+        chain = _Chain(inputs, opened, job)
+        data = replace(chain.result(len(inputs.steps)), inputs=inputs.paths)
+        if not data.samples:
+            raise FiredataError("The recipe's steps left no image.")
+        files = {}
+        if model := loaded.write.get("model"):
+            files[model.name] = patched_model(model, data.anchors, len(data.classes))
+        if also := loaded.write.get("also"):
+            files |= label_files(data, also, _BESIDE[also])
+        before = opened.ids()
+        version = history.record(
+            data,
+            opened,
+            job,
+            tag,
+            message=message,
+            recipe=loaded.text,
+            settings=loaded.settings,
+            seed=loaded.seed,
+        )
+        report_key = cache_key(chain.key(len(inputs.steps)), version)
+        if (page := chain.cache.get_bytes(report_key)) is None:
+            chain.cache.put_bytes(report_key, page := datasheet(data, version=version))
+        data = write(
+            replace(data, inputs=(*data.inputs, *kept)),
+            out,
+            to,
+            overwrite=overwrite,
+            first_id=loaded.write.get("first_id", 1),
+            version=version.id,
+            extra_files={**files, REPORT: page},
+        )
+    model = model and Path(out, model.name)
+    return Run(version, version.id not in before, data, len(inputs.data), chain.ran, to, model)
+
+
+def named_paths(recipe: Recipe) -> list[Path]:
+    """The files and folders that a recipe reads, itself included."""
+    values = [*recipe.read["source"], recipe.path, *recipe.write.values()]
+    for step in recipe.steps:
+        for value in step.options.values():
+            values += getattr(value, "paths", [value])
+    return [value for value in values if isinstance(value, Path) and value.exists()]
+
+
+class _Chain:
+    """The dataset after each number of steps. Each key holds all that came before it."""
+
+    def __init__(self, inputs: Inputs, store: Store, job: Path) -> None:
+        self.cache = StepCache(store, job)
+        self.ran: list[str] = []
+        self._inputs, self._store, self._job = inputs, store, job
+        self.key, self.result = cache(self._key), cache(self._result)
+
+    def _key(self, done: int) -> str:
+        # Nothing tells what a user's function depends on, so its result stands for it.
+        if not done or not (step := self._inputs.steps[done - 1]).built_in:
+            return cache_key(_content(self.result(done)))
+        options = {name: _content(value) for name, value in sorted(step.options.items())}
+        return cache_key(self.key(done - 1), step.name, options)
+
+    def _result(self, done: int) -> Dataset:
+        if not done:
+            return self._inputs.data
+        step = self._inputs.steps[done - 1]
+        if step.built_in and (data := self.cache.get(self.key(done))) is not None:
+            return data
+        data = self._apply(step, self.result(done - 1))
+        if step.built_in:
+            self.cache.put(self.key(done), data)
+        return data
+
+    def _apply(self, step: Step, data: Dataset) -> Dataset:
+        data = step.function(data, **step.options)
+        self.ran.append(step.name)
+        data = data if step.built_in else check_result(step.name, data)
+        return keep_scratch_images(data, self._store, self._job)
+
+
+def _content(value: Any) -> Any:
+    """What a step's result depends on, of one of its inputs."""
+    if isinstance(value, Dataset):
+        return replace(value, inputs=())
+    if isinstance(value, Path):
+        files = sorted(p for p in (value, *value.rglob("*")) if p.is_file())
+        return [(str(path), hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]
+    return value
