@@ -11,6 +11,7 @@ from firedata.imaging.pixels import Array
 from firedata.synthesis.flames import VISIBLE, visible_window
 
 _GAMMA = 2.2
+_LEAST_COVERED, _LEAST_SOLID = 36, 30  # Pixels of height, and pixels of area.
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
 _GLOW_COLOUR = np.array([1.0, 0.36, 0.08], np.float32)
 
@@ -49,12 +50,19 @@ def premultiplied(rgba: Array, glowing: bool) -> Array:
 
 
 def paste(
-    canvas: Array, sprite: Array, left: int, top: int, blend: Blend, glowing: bool, rng: Random
+    canvas: Array,
+    sprite: Array,
+    left: int,
+    top: int,
+    blend: Blend,
+    glowing: bool,
+    insist: bool,
+    rng: Random,
 ) -> tuple[int, int, int, int] | None:
     """Paste a premultiplied sprite that lies wholly inside the canvas.
 
     Returns the box of what shows of it, without the glow; None, with the canvas as it was, if
-    nothing would.
+    nothing would, or if a flame would hardly show and the caller does not `insist`.
     """
     height, width = sprite.shape[:2]
     under = canvas[top : top + height, left : left + width]
@@ -62,10 +70,14 @@ def paste(
     if (sigma := blur + blend.softness) > 0.3:
         sprite = cv2.GaussianBlur(sprite, (5, 5), sigma, borderType=cv2.BORDER_CONSTANT)
     shown = np.full((height, width), blend.opacity, np.float32)
-    if blend.cover and glowing:
+    if blend.cover and glowing and height > _LEAST_COVERED:
         shown *= _uncovered(under, blend.cover)
+    if glowing:
+        shown *= _without_strays(sprite[..., 3] * shown)
     alpha = sprite[..., 3] * shown
     if not (window := visible_window(alpha)):
+        return None
+    if glowing and not insist and not _stands_out(sprite, shown, under):
         return None
     if glowing:
         _add_glow(canvas, alpha, left, top, blend.glow)
@@ -78,6 +90,28 @@ def paste(
     result += _three(grain * alpha * (noise / 255))
     under[:] = cv2.convertScaleAbs(result, alpha=255)
     return left + window[0], top + window[1], left + window[2], top + window[3]
+
+
+def _without_strays(alpha: Array) -> Array:
+    """A mask that clears the specks which would stretch the box past the body of the flame."""
+    shown = (alpha >= VISIBLE).view(np.uint8)
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(shown, ltype=cv2.CV_16U)
+    if count > 2:
+        starts, areas = stats[1:, :2], stats[1:, 4]
+        ends, main = starts + stats[1:, 2:4], areas >= min(areas.sum() * 0.04, areas.max())
+        inside = (starts >= starts[main].min(axis=0)) & (ends <= ends[main].max(axis=0))
+        shown = np.r_[False, inside.all(axis=1)].view(np.uint8).take(parts)
+    return cv2.dilate(shown, np.ones((5, 5), np.uint8))
+
+
+def _stands_out(sprite: Array, shown: Array, under: Array) -> bool:
+    """Whether enough of the flame is solid, and redder than the ground behind it."""
+    alpha = sprite[..., 3] * shown
+    solid = (alpha >= 0.55).view(np.uint8)
+    if cv2.countNonZero(solid) < max(_LEAST_SOLID, 0.3 * np.count_nonzero(alpha >= VISIBLE)):
+        return False
+    red, _, _, opacity = cv2.mean(sprite, solid)
+    return bool((red / opacity) ** (1 / _GAMMA) - cv2.mean(under, solid)[0] / 255 > 0.27)
 
 
 def _three(plane: Array) -> Array:

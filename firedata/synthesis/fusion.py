@@ -51,20 +51,22 @@ class Fuser(NamedTuple):
         land = cv2.integral(backdrop.land)
         parents = [backdrop.sample.origin]
         drawn: list[dict[str, Any]] = []
-        wanted = rng.choice(self.counts)
-        for attempt in range(4 * _TRIES):
+        wanted, shrink = rng.choice(self.counts), 1.0
+        for attempt in range(6 * _TRIES):
             if len(drawn) >= wanted or (drawn and attempt >= _TRIES):
                 break
             # Where there is little land, the flames get smaller until one fits.
-            cutout, scale = self._choose(max(canvas.shape[:2]), 0.8 ** (attempt - len(drawn)), rng)
+            cutout, scale = self._choose(max(canvas.shape[:2]), shrink, rng)
             scale = max(scale, min(_LEAST_THICKNESS / min(cutout.size), 1))
             width, height = (round(side * scale) for side in cutout.size)
             if not (place := _place(land, canvas.shape[:2], width, height, boxes, rng)):
+                shrink *= 0.8
                 continue
             sprite, mirrored = self._sprite(cutout, width, height), rng.random() < 0.5
             sprite = cv2.flip(sprite, 1) if mirrored else sprite
             glowing = not is_smoke(cutout.label)
-            if xyxy := paste(canvas, sprite, place[0] - 2, place[1] - 2, blend, glowing, rng):
+            left, top, insist = place[0] - 2, place[1] - 2, attempt >= 3 * _TRIES
+            if xyxy := paste(canvas, sprite, left, top, blend, glowing, insist, rng):
                 boxes.append(
                     Box(
                         cutout.label,

@@ -111,14 +111,18 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     solid = float(alpha.sum() / shown.sum())
     if red < 0.72 or red - blue < 0.33 or green < 0.33 * red or solid < 0.6:
         raise Rejected("hardly flame")
+    reds, greens, blues = colour[alpha > 0.5].T
+    if np.quantile((greens - blues) / (reds - blues + 1e-3).clip(1e-3), 0.75) < 0.345:
+        raise Rejected("hardly flame")  # Pink or dull red throughout: lit smoke, or embers.
     fill = shown.sum() / (width * height)
-    if fill < 0.22 or max(width / height, height / width) > 4:
+    if fill * solid < 0.19 or max(width / height, height / width) > 4:
         raise Rejected("scattered")
     reach = max(round(math.sqrt(shown.sum()) / 12), 2) * 2 + 1
     around = cv2.dilate(shown, np.ones((reach, reach), np.uint8)) - shown
     heat = _heat(colour)
     contrast = cv2.mean(heat, shown)[0] - cv2.mean(heat, around)[0]
-    if fill > 0.72 or contrast < 0.2 or heat[shown > 0].std() < 0.07:
+    flat = heat[shown > 0].std() < 0.07 or greens.std() < 0.06
+    if fill > 0.72 or contrast < 0.2 or flat:
         raise Rejected("a patch of glow")
     if _longest_straight(shown) > max(0.27 * math.hypot(width, height), 14):
         raise Rejected("cut in a straight line")
