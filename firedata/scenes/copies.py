@@ -96,7 +96,11 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
         near_a, near_b = (close_up(s.image, t.window, side) for s, t in ((first, a), (second, b)))
         near_b = near_b[:, ::facing]
         pose = refine(detail(near_a, 3)[None], detail(near_b, 3)[None], pose, 2)
-        if _worst_difference(near_a, near_b, pose) > 1.4:
+        # With no resampling to explain it, a faint change is a frame taken a moment later.
+        unmoved = (
+            a.window == b.window and not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.002
+        )
+        if _worst_difference(near_a, near_b, pose) > (0.7 if unmoved else 1.4):
             return None
     # Both sets of boxes go into a frame of 1000 units over the second thumbnail.
     sx, dx, sy, dy = pose[0].tolist()

@@ -20,6 +20,7 @@ SAME_SCENE = 0.16
 
 _BATCH = 48
 _INNER = np.s_[:, 9:50, 5:59]  # Of 64: captions lie above and below, lens shadow at the sides.
+_CORE = np.s_[:, 4:25, 3:29]  # The same, of 32.
 _BAND = 10
 
 
@@ -51,9 +52,11 @@ def _match(index: Index, pairs: Array) -> list[Match]:
     second *= overlap
     scores = np.zeros(len(pairs))
     if (near := correlation(moved, second) > 0.47).any():
-        layout = _without_best_band(
-            moved[near, 4:25, 3:29], second[near, 4:25, 3:29], _BAND // 2, 8
-        )
+        inner = [
+            _without_level_lines(side[near][_CORE], overlap[near][_CORE])
+            for side in (moved, second)
+        ]
+        layout = _without_best_band(inner[0], inner[1], _BAND // 2, 8)
         first, second = (np.stack([index.thumbnails[i] for i in side]) for side in pairs[near].T)
         second[mirrored[near]] = second[mirrored[near], :, ::-1]
         poses[near], scores[near] = fine_scores(first, second, poses[near], layout)
@@ -69,18 +72,34 @@ def fine_scores(first: Array, second: Array, poses: Array, layout: Array) -> tup
     identical = (np.abs(first.astype(np.int16) - second) > 2).mean(axis=(1, 2)) < 0.01
     identical &= np.ptp(first, axis=(1, 2)) > 16
     first, second = (np.stack([detail(grey, 2) for grey in side]) for side in (first, second))
+    busy = np.minimum(
+        *((np.abs(side[_INNER]) > 0.25).mean(axis=(1, 2)) for side in (first, second))
+    )
     poses = refine(first, second, poses, 1)
     moved, overlap = warp(first, poses)
-    a, b, overlap = moved[_INNER], (second * overlap)[_INNER], overlap[_INNER]
+    overlap = overlap[_INNER]
+    a, b = (_without_level_lines(side[_INNER], overlap) for side in (moved, second))
     inside = overlap[:, 1:, 1:] * overlap[:, :-1, :-1]
     corners = [np.diff(np.diff(side, axis=1), axis=2) * inside for side in (a, b)]
     score = _without_best_band(a, b, _BAND, 30) / 4
     score += _without_best_band(corners[0], corners[1], _BAND, 10) * 3 / 4
     # Flames and smoke change between frames, so a very close layout makes up for some detail.
     score = np.maximum(score, np.minimum(score + (layout - 0.55).clip(0) / 3, 0.3))
+    # A blaze in the dark has so little detail that another can be stretched to fit it. Lying in
+    # the very same place, as under a fixed camera, is evidence of its own.
+    stretched = (np.abs(poses - (1, 0, 1, 0)).max(axis=1) / 0.04).clip(0.3, 1)
+    score -= (0.66 - busy).clip(0) * 0.6 * stretched
     # One small thing on a plain ground has a single band of detail, and must then match closely.
     plain = (correlation(a, b, 20) - 0.72) * 2 + SAME_SCENE
     return poses, np.where(identical, 1, np.maximum(score, plain))
+
+
+def _without_level_lines(pictures: Array, overlap: Array) -> Array:
+    """The overlapping part, less each row's mean: all flat horizons look alike."""
+    inside = pictures * overlap
+    means = inside.sum(axis=2, keepdims=True) / overlap.sum(axis=2, keepdims=True).clip(1)
+    centred: Array = inside - means * overlap
+    return centred
 
 
 def _without_best_band(a: Array, b: Array, band: int, floor: float) -> Array:
