@@ -86,7 +86,7 @@ def load_cutout(folder: Path, classes: Sequence[str], default: str, path: Path) 
         label, origin = "", Origin("outside", folder.name, relative.as_posix(), nbytes)
         with Image.open(path) as image:
             if text := image.info.get(_PNG_KEY):
-                label, origin = msgspec.json.decode(text, type=tuple[str, Origin])
+                label, origin = msgspec.json.decode(str(text).encode(), type=tuple[str, Origin])
         by_fold = {fold(name): name for name in classes}
         folders = [*relative.parts[-2::-1], folder.name]
         named = [name for name in folders if fold(name) in by_fold or is_smoke(name)]

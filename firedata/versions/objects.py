@@ -123,7 +123,11 @@ def fault_of(path: str) -> str | None:
         content = Path(path).read_bytes()
     except OSError as error:
         return "missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
-    return None if hashlib.sha256(content).hexdigest() == os.path.basename(path) else "altered"
+    if hashlib.sha256(content).hexdigest() == os.path.basename(path):
+        return None
+    with suppress(OSError):
+        os.utime(path)  # Break its seal, so that the next commit of that image replaces it.
+    return "altered"
 
 
 def faulty(paths: Sequence[str]) -> dict[str, str]:
