@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import cv2
+from painting import FIRE, FIRE_ROW, SAMPLES, encoded, kinds_of, picture, tree, voc
+
+import firedata
+
+
+def with_copies():
+    photo = firedata.decode(firedata.read(SAMPLES / "forest").samples[7].image)
+    small = cv2.resize(photo, (224, 160), interpolation=cv2.INTER_AREA)
+    images = {"train/best": photo, "val/small": small, "train/mirror": small[:, ::-1]}
+    images["val/other"] = picture(size=(320, 240))
+    rows = {"train/mirror": "0 0.6875 0.4 0.375 0.4", "val/small": ""}
+    files = {f"images/{name}.jpg": encoded(pixels) for name, pixels in images.items()}
+    files |= {f"labels/{name}.txt": rows.get(name, FIRE_ROW) for name in images}
+    return tree(files | {"classes.txt": "fire"})
+
+
+def test_copies_leaks_and_disagreeing_labels_are_found(cli):
+    found = cli("audit", with_copies(), "--json")
+    (group,) = [[Path(path).stem for path in group] for group in found["duplicate_groups"]]
+    assert (group[0], sorted(group)) == ("best", ["best", "mirror", "small"])
+    assert [Path(leak["image"]).stem for leak in found["leaks"]] == ["small"]
+    disagreeing = [f["file"] for f in found["findings"] if f["kind"] == "labels-disagree"]
+    assert [Path(file).stem for file in disagreeing] == ["small"]
+    assert found["verdict"] == "not fit"
+
+
+def test_dedupe_keeps_the_best_copy():
+    data = firedata.dedupe(firedata.read(with_copies()))
+    assert [sample.name for sample in data.samples] == ["best", "other"]
+    assert kinds_of(data) == ["duplicate", "duplicate", "labels-disagree"]
+
+
+def test_thinning_drops_like_frames_and_no_other_image(forest):
+    assert len(firedata.dedupe(forest)) == 50
+    assert 41 <= len(firedata.dedupe(forest, thin=0.6)) < 50
+
+
+def test_audit_reads_through_bad_files_and_strict_is_a_gate(cli):
+    source = tree({"a.jpg": None, "a.xml": voc(FIRE), "b.jpg": None, "b.xml": "<annotation>"})
+    assert "b.xml: line 1" in cli("audit", source)
+    cli("audit", source, "--strict", code=1)
+    assert "Verdict: fit" in cli("audit", SAMPLES / "forest", "--strict")
+
+
+def test_the_tables_add_up(forest):
+    found = firedata.audit(forest)
+    assert found.mix == {"train": {"fire": 17, "smoke": 7, "both": 20, "neither": 6}}
+    assert {label: sum(row.values()) for label, row in found.sizes.items()} == found.splits[
+        "train"
+    ].boxes

@@ -1,0 +1,114 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
+
+import firedata
+from firedata.auditing.exclusions import load_exclusions
+
+HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")
+
+pytestmark = [
+    pytest.mark.skipif(not find_spec("fiftyone"), reason="the view extra is not installed"),
+    pytest.mark.skipif(not HAS_DATABASE, reason="no mongod on PATH and no FIFTYONE_DATABASE_URI"),
+]
+
+
+def homes(folder):
+    return {
+        "FIFTYONE_DATABASE_DIR": str(folder / "database"),
+        "FIFTYONE_DEFAULT_DATASET_DIR": str(folder / "datasets"),
+    }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_database(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in homes(tmp_path_factory.mktemp("fiftyone")).items():
+            patch.setenv(name, value)
+        yield
+
+
+OUTSIDE = dict(os.environ)
+
+
+def test_samples_carry_boxes_splits_origins_and_predictions():
+    data = firedata.run("demo", "out").data
+    view = firedata.to_fiftyone(
+        firedata.read("latest"), predictions=[tree({"photo_01.txt": f"{FIRE_ROW} 0.8"}, "p")]
+    )
+    assert view.count_sample_tags() == {split: c.images for split, c in data.counts().items()}
+    assert len(view.load_saved_view("generated")) == sum(s.generated for s in data.samples)
+    assert {"leaks", "duplicates", "findings"} <= set(view.list_saved_views())
+    ours, theirs = firedata.read("out").samples[-49], view.match({"name": "photo_01"}).first()
+    x, y, width, height = theirs.ground_truth.detections[0].bounding_box
+    assert (x * 448, y * 320, (x + width) * 448, (y + height) * 320) == pytest.approx(
+        ours.boxes[0].xyxy
+    )
+    assert len(theirs.outlines.polylines) == len(ours.boxes)
+    assert theirs.predictions.detections[0].confidence == 0.8
+    assert Path(theirs.filepath).read_bytes() == Path(ours.image.path).read_bytes()
+    assert len(view.match({"origin": "mosaic4"}).first().parents) >= 4
+    assert os.environ["FIFTYONE_DO_NOT_TRACK"] == "true"
+
+
+def test_rejects_survive_reopening_and_reach_a_new_version():
+    first = firedata.run("demo", "out")
+    view = firedata.to_fiftyone(firedata.read("out"))
+    view.match({"name": {"$in": ["photo_00", "fused_000003"]}}).tag_samples("reject")
+    view.match({"name": "photo_07"}).tag_labels("reject", "ground_truth")
+    view.match({"name": "photo_08"}).tag_samples("ask a colleague")
+    view = firedata.to_fiftyone(firedata.read("out"))
+    assert view.match_tags("ask a colleague").values("name") == ["photo_08"]
+    assert firedata.save_rejects(view, "rejects.json") == 3
+    second = firedata.run("demo", "out", {"exclude": "rejects.json"}, overwrite=True)
+    changes = firedata.diff(first.data, second.data)
+    assert {"photo_00", "fused_000003"} <= set(changes.removed)
+    assert [(box.image, box.change) for box in changes.boxes] == [("photo_07", "removed")]
+    assert firedata.save_rejects(firedata.to_fiftyone(firedata.read("out")), "rejects.json") == 3
+
+
+def test_removing_the_tag_takes_the_entry_off_the_list(forest):
+    Path("rejects.json").write_text('[{"file": "elsewhere.jpg"}]')
+    view = firedata.to_fiftyone(forest, "untagging")
+    view.limit(2).tag_samples("reject")
+    assert firedata.save_rejects(view, "rejects.json") == 3
+    view.limit(1).untag_samples("reject")
+    firedata.save_rejects(view, "rejects.json")
+    assert [e.file for e in load_exclusions(Path("rejects.json"))] == [
+        "elsewhere.jpg",
+        "photo_01.jpg",
+    ]
+
+
+def test_the_app_serves_on_loopback_and_a_tag_made_in_it_is_saved(page, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [*FIREDATA, "view", SAMPLES / "forest", "--port", str(port), "--no-browser"]
+    app = subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=OUTSIDE | homes(tmp_path)
+    )
+    try:
+        assert any(f"http://127.0.0.1:{port}" in line for line in app.stdout)
+        page.goto(f"http://127.0.0.1:{port}")
+        page.locator("[data-cy=looker]").first.wait_for(timeout=90_000)
+        page.locator("[data-cy=action-tag-sample-labels]").click()
+        entry = page.locator("[data-cy=sample-tag-input]")
+        entry.fill("reject")
+        entry.press("Enter")
+        page.get_by_text("Apply", exact=True).click()
+        deadline = time.monotonic() + 30
+        while not Path("rejects.json").exists() and time.monotonic() < deadline:
+            page.wait_for_timeout(200)
+    finally:
+        app.send_signal(signal.SIGINT)
+        app.communicate(timeout=60)
+    assert (app.returncode, len(load_exclusions(Path("rejects.json")))) == (0, 50)
+    assert not any(path.read_text() for path in tmp_path.glob("database*/mongod.lock"))
