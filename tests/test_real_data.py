@@ -43,8 +43,10 @@ def test_audit_finds_the_leak_in_a_roboflow_export_and_split_removes_it(shared):
     assert not firedata.audit(firedata.split(data)).leaks
 
 
-def test_tower_views_stay_apart(shared):
-    assert 14 <= firedata.audit(firedata.read(shared / "data/tower-smoke-voc")).scenes <= 20
+def test_tower_views_stay_apart_and_their_frames_are_no_copies(shared):
+    found = firedata.audit(firedata.read(shared / "data/tower-smoke-voc"))
+    assert 14 <= found.scenes <= 20
+    assert sum(len(group) - 1 for group in found.duplicate_groups) < 10
 
 
 @pytest.mark.parametrize(("name", "least"), [("tower-smoke-voc", 0.741), ("wildfire-voc", 0.668)])

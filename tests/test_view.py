@@ -99,6 +99,7 @@ def test_the_app_serves_on_loopback_and_a_tag_made_in_it_is_saved(page, tmp_path
         assert any(f"http://127.0.0.1:{port}" in line for line in app.stdout)
         page.goto(f"http://127.0.0.1:{port}")
         page.locator("[data-cy=looker]").first.wait_for(timeout=90_000)
+        page.get_by_text("Dismiss").click()  # FiftyOne's advertisement.
         page.locator("[data-cy=action-tag-sample-labels]").click()
         entry = page.locator("[data-cy=sample-tag-input]")
         entry.fill("reject")

@@ -57,7 +57,7 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
         groups, copies = members_by_label(scenes.labels), find_copies(real, scenes)
         findings += scenes.undecodable.values()
         leaks = list({leak.image: leak for leak in leaks + _leaks(real, groups, scenes)}.values())
-    findings += copy_findings(real, copies)
+    findings += copy_findings(real, copies, Kind.COPY)
     findings += [
         Finding(
             Kind.LEAK, leak.image, f"{leak.split}, like {leak.relative} in {leak.relative_split}"
@@ -110,11 +110,11 @@ def _file_findings(samples: Sequence[Sample]) -> list[Finding]:
     return findings
 
 
-def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies]) -> list[Finding]:
+def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies], kind: Kind) -> list[Finding]:
     findings = []
     for (best, *others), disagreeing in groups:
         detail = f"a copy of {samples[best].image.shown}"
-        findings += [Finding(Kind.DUPLICATE, samples[i].image.shown, detail) for i in others]
+        findings += [Finding(kind, samples[i].image.shown, detail) for i in others]
         findings += [
             Finding(Kind.LABELS_DISAGREE, samples[i].image.shown, detail) for i in disagreeing
         ]

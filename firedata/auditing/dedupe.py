@@ -24,7 +24,7 @@ def dedupe(data: Dataset, *, thin: float | None = None) -> Dataset:
         return data
     scenes = find_scenes([sample.image for sample in real])
     groups = [_best_labelled_first(real, group) for group in find_copies(real, scenes)]
-    findings = copy_findings(real, groups)
+    findings = copy_findings(real, groups, Kind.DUPLICATE)
     dropped = {item for group in groups for item in group.members[1:]}
     if thin is not None:
         for members in members_by_label(scenes.labels):

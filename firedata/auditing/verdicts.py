@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from firedata.core.findings import Finding, Kind, by_kind
+from firedata.core.names import counted
 
 Verdict = Literal["fit", "needs cleaning", "not fit"]
 
 # What spoils training or its scores, the gravest first.
 _GRAVE = {
-    Kind.BAD_ANNOTATION: "Repair these files, or convert with --skip-bad.",
-    Kind.BAD_IMAGE: "Replace these files, or convert with --skip-bad.",
+    Kind.BAD_ANNOTATION: "Repair these files, or convert with `--skip-bad`.",
+    Kind.BAD_IMAGE: "Replace these files, or convert with `--skip-bad`.",
     Kind.LEAK: "Scores on them are inflated. Run `firedata split`.",
-    Kind.UNLABELLED_CLASS: "Label the class there, or leave it out everywhere with --drop.",
+    Kind.UNLABELLED_CLASS: "Label the class there, or leave it out everywhere with `--drop`.",
 }
 _LESSER = {
     Kind.LABELS_DISAGREE: "Correct the labels, then run `firedata dedupe`.",
     Kind.TINY_IMAGE: "Remove these images.",
     Kind.NO_USABLE_BOX: "Draw boxes on them.",
     Kind.NO_IMAGE: "Find the images, or remove their labels.",
-    Kind.NO_ANNOTATION: "Label them, or pass --unlabelled negative if they show nothing.",
-    Kind.DUPLICATE: "Run `firedata dedupe`.",
+    Kind.NO_ANNOTATION: "Add labels, or pass `--unlabelled negative` if there is nothing to label.",
+    Kind.COPY: "Run `firedata dedupe`.",
     Kind.UNLISTED: "Run `firedata split`.",
 }
 _HARMLESS = frozenset(
@@ -60,6 +61,6 @@ def advice(findings: Sequence[Finding]) -> list[Advice]:
         if kind in groups
     ]
     if rest := sum(map(len, groups.values())):
-        problem = f"{rest:,} lesser {'fault' if rest == 1 else 'faults'} in files or boxes"
+        problem = counted(rest, "lesser fault{s} in files or boxes")
         steps.append(Advice(problem, "`firedata convert` writes a mended copy."))
     return steps

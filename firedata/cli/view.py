@@ -38,5 +38,5 @@ def view(
     )
     if count:
         say(
-            f"\n{rejects} lists {count:,} rejects. A recipe applies it with --set exclude={rejects}"
+            f"\nRejects in {rejects}: {count:,}. A recipe applies them with --set exclude={rejects}"
         )

@@ -1,5 +1,6 @@
 """Names of images and classes."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -33,3 +34,9 @@ def listed(values: str | Iterable[str] | None) -> list[str]:
     """Names given as `a,b`, as a list, or as a list of such strings."""
     texts = [values] if isinstance(values, str) else values or []
     return [name.strip() for text in texts for name in text.split(",") if name.strip()]
+
+
+def counted(count: int, phrase: str) -> str:
+    """A number and a phrase, in which `{s}` is a plural ending and `{y|ies}` gives both forms."""
+    form = r"\1" if count == 1 else r"\2"
+    return f"{count:,} " + re.sub(r"\{(?:([^|}]*)\|)?([^}]*)\}", form, phrase)

@@ -68,6 +68,16 @@ def open_with_pillow(path: str, mode: str) -> Array:
     return np.array(image.convert(mode))
 
 
+def jpeg_table(image: ImageFile) -> list[int] | None:
+    """How coarsely a JPEG's brightness was quantised."""
+    from PIL import JpegImagePlugin
+
+    if image.format != "jpeg":
+        return None
+    with JpegImagePlugin.JpegImageFile(image.path) as file:
+        return file.quantization.get(0)
+
+
 def orient(pixels: Array, orientation: int) -> Array:
     """Apply an EXIF orientation (1-8)."""
     transpose, mirror_x, mirror_y = ORIENTATIONS[orientation]

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from firedata.core.boxes import Box, Rect, area, intersection, iou
-from firedata.core.samples import Sample
-from firedata.imaging.pixels import Array
+from firedata.core.samples import ImageFile, Sample
+from firedata.imaging.pixels import Array, decode, jpeg_table
 from firedata.scenes.aligning import refine, warp
 from firedata.scenes.grouping import Partition, Scenes, members_by_label
 from firedata.scenes.matching import Match, match
@@ -96,12 +96,11 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
         near_a, near_b = (close_up(s.image, t.window, side) for s, t in ((first, a), (second, b)))
         near_b = near_b[:, ::facing]
         pose = refine(detail(near_a, 3)[None], detail(near_b, 3)[None], pose, 2)
-        # With no resampling to explain it, a faint change is a frame taken a moment later.
-        unmoved = (
-            a.window == b.window and not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.002
-        )
-        if _worst_difference(near_a, near_b, pose) > (0.7 if unmoved else 1.4):
+        if _worst_difference(near_a, near_b, pose) > 1.4:
             return None
+    unmoved = not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.003
+    if unmoved and _taken_apart(first.image, second.image):
+        return None
     # Both sets of boxes go into a frame of 1000 units over the second thumbnail.
     sx, dx, sy, dy = pose[0].tolist()
     onto = 1 / sx, 1 / sy, 500 - (500 + dx * 1000) / sx, 500 - (500 + dy * 1000) / sy
@@ -111,6 +110,18 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
     ]
     frame = Box("", (0, 0, 1000, 1000))
     return labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy))
+
+
+def _taken_apart(first: ImageFile, second: ImageFile) -> bool:
+    """Whether two files of one size and encoding differ, if only by noise, as two frames do.
+
+    Saving a picture again with the same JPEG tables, or with no loss, barely changes it.
+    """
+    sizes = {(image.width, image.height, image.format) for image in (first, second)}
+    if len(sizes) > 1 or jpeg_table(first) != jpeg_table(second):
+        return False
+    a, b = (decode(image, grey=True) for image in (first, second))
+    return bool(cv2.mean(cv2.absdiff(a, b))[0] > 0.7)
 
 
 def _in_window(box: Box, window: Rect) -> Box:

@@ -56,7 +56,7 @@ def _land(pixels: Array) -> Array:
     opened = cv2.morphologyEx(land.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     if opened.mean() < 0.04:  # In a soft picture, only a lush green can tell land from water.
         lush = ((red < -12) & (yellow > 12) & (light < 205)).astype(np.uint8)
-        opened |= cv2.morphologyEx(lush, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+        opened[cv2.morphologyEx(lush, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) > 0] = 1
     # Under a smooth, bright or blue expanse lies the ground; twigs against the sky lie above it.
     open_air = (grain < 1) & ((light > 150) | (yellow < -10)) & ~green
     below = (

@@ -20,6 +20,7 @@ from firedata.formats.tree import stem_of, suffix_of
 from firedata.imaging.digests import digest_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
+from firedata.imaging.sheets import BOX_COLOURS
 from firedata.viewing.database import fiftyone
 from firedata.viewing.tags import KEY, REJECT, TRUTH, key_of, listed_keys, reviewer_tags
 from firedata.workers.outputs import StrPath
@@ -68,6 +69,12 @@ def to_fiftyone(
     dataset.info = {_OURS: [[key, sorted(kept)] for key, kept in tags.items() if key not in shown]}
     dataset.classes = {TRUTH: list(data.classes)}
     _save_views(dataset)
+    colours = zip((TRUTH, "predictions", "outlines"), BOX_COLOURS, strict=False)
+    dataset.app_config.color_scheme = fo.ColorScheme(
+        opacity=1,
+        fields=[{"path": path, "fieldColor": f"#{bytes(rgb).hex()}"} for path, rgb in colours],
+    )
+    dataset.save()
     dataset.persistent = True
     if fo.dataset_exists(name):
         fo.delete_dataset(name)

@@ -1,5 +1,6 @@
 """Serve the FiftyOne App until the user stops it."""
 
+import logging
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -36,6 +37,8 @@ def view(
     except OSError as error:
         raise FiredataError(f"Port {port} cannot be used: {error}. Pass another --port.") from None
     dataset = to_fiftyone(data, name, predictions=predictions, rejects=rejects)
+    # A remote session opens no browser, and would explain how to reach it from another machine.
+    logging.getLogger("fiftyone").setLevel(logging.ERROR)
     session = fiftyone().launch_app(dataset, port=port, address=LOOPBACK, remote=True, auto=False)
     try:
         if browser:

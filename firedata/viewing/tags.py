@@ -31,9 +31,9 @@ def reviewer_tags(dataset: Any) -> dict[str, set[str]]:
     for key, found in zip(*dataset.match(own).values([KEY, "tags"]), strict=True):
         tags[key] |= set(found) - set(SPLITS)
     paths = [f"{TRUTH}.detections.{field}" for field in (KEY, "tags")]
-    boxes = dataset.filter_labels(TRUTH, own).values(paths, unwind=True)
-    for key, found in zip(*boxes, strict=True):
-        tags[key] |= set(found)
+    for keys, tag_lists in zip(*dataset.filter_labels(TRUTH, own).values(paths), strict=True):
+        for key, found in zip(keys, tag_lists, strict=True):
+            tags[key] |= set(found)
     return {key: found for key, found in tags.items() if key}  # A box drawn in the App has none.
 
 
