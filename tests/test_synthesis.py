@@ -75,6 +75,17 @@ def test_flames_stand_on_land_apart_and_in_tight_boxes(forest):
         assert flames.sum() < 10
 
 
+def test_a_background_with_no_room_gives_way_to_another(forest, backgrounds):
+    cramped = np.full((640, 640, 3), (120, 170, 230), np.uint8)
+    cramped[-110:, :200] = firedata.decode(backgrounds.samples[0].image)[-110:, :200]
+    shutil.copy(backgrounds.samples[1].image.path, tree({"cramped.jpg": encoded(cramped)}))
+    sprite = np.pad(np.full((10, 70, 4), (255, 120, 0, 255), np.uint8), ((2, 2), (2, 2), (0, 0)))
+    options = {"cutouts": tree({"wide.png": encoded(sprite, "PNG")}, "cut"), "size": 128}
+    data = firedata.synth(forest, firedata.read_backgrounds("src"), count=6, **options)
+    assert [sample.root.file for sample in made(data, "fused")] == ["forest_1.jpg"] * 6
+    assert "no-land" not in kinds_of(data)
+
+
 def test_labels_on_a_background_stay(forest):
     smoky = [s for s in forest.samples if {box.label for box in s.boxes} == {"smoke"}][:2]
     data = firedata.synth(forest, forest.with_samples(smoky), count=4)

@@ -45,7 +45,17 @@ class Fuser(NamedTuple):
         pixels, boxes = self._scaled(backdrop.sample)
         return Made(pixels, boxes, Origin("background", parents=(backdrop.sample.origin,)))
 
-    def fuse(self, backdrop: Backdrop, rng: Random) -> Made:
+    def fuse(self, backdrops: Sequence[Backdrop], rng: Random) -> Made:
+        """Flames on the first of the backgrounds that has room for one."""
+        for backdrop in backdrops:
+            if made := self._fuse(backdrop, rng):
+                return made
+        raise FiredataError(
+            f"No cut-out fits on the land in {backdrops[0].sample.image.shown} or in other "
+            "backgrounds. Use photos with more ground, or raise --size."
+        )
+
+    def _fuse(self, backdrop: Backdrop, rng: Random) -> Made | None:
         pixels, boxes = self._scaled(backdrop.sample)
         canvas, blend = pixels.copy(), Blend.draw(rng, self.foliage)
         land = cv2.integral(backdrop.land)
@@ -76,10 +86,7 @@ class Fuser(NamedTuple):
                 parents.append(cutout.origin)
                 drawn.append({"box": list(xyxy), "scale": round(scale, 3), "mirrored": mirrored})
         if not drawn:
-            raise FiredataError(
-                f"No cut-out fits on the land in {backdrop.sample.image.shown}. Remove that "
-                "background, or raise --size."
-            )
+            return None
         record: dict[str, Any] = {"flames": drawn, **blend._asdict()}
         return Made(canvas, boxes, Origin("fused", parents=tuple(parents), drawn=record))
 

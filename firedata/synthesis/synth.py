@@ -23,6 +23,7 @@ from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder
 
 _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box to go by.
+_BACKGROUNDS_TRIED = 8
 _IMAGES_KEYED = 600  # At least, where there are that many; and as many as are to be made.
 
 
@@ -90,9 +91,11 @@ def synth(
         foliage,
         PixelCache(),
     )
-    made = generator.run(
-        fuser.fuse, [backdrops[i] for i in deal([1] * len(backdrops), number, generator.rng)]
-    )
+    jobs = [
+        [backdrops[(first + step) % len(backdrops)] for step in range(_BACKGROUNDS_TRIED)]
+        for first in deal([1] * len(backdrops), number, generator.rng)
+    ]
+    made = generator.run(fuser.fuse, jobs)
     if negatives and backgrounds is not None:
         present = {s.root.key for s in data.samples if s.origin.kind in ("real", "background")}
         unburnt = [backdrop for backdrop in backdrops if backdrop.sample.root.key not in present]
