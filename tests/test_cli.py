@@ -34,7 +34,7 @@ def test_each_command_has_a_function_with_the_same_defaults(name, cli):
 
 def test_option_groups_have_the_defaults_of_read_and_write():
     assert defaults(Reading) == defaults(firedata.read)
-    assert defaults(Writing) == defaults(firedata.write)
+    assert defaults(Writing).items() < defaults(firedata.write).items()
 
 
 def test_every_public_name_imports():

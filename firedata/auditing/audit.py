@@ -1,7 +1,7 @@
 """Count a dataset, and find its label faults, copies and leaks."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -47,7 +47,12 @@ class Audit(Struct, frozen=True):
 def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
     """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too."""
     check_range("--size", size, 32, 16384)
-    real = [sample for sample in data.samples if not sample.generated]
+    return _audit(data, size, group_by, set())
+
+
+def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str | None]) -> Audit:
+    """The images of the scenes in `alone` are known to have no relative, and are not looked at."""
+    real = [s for s in data.samples if not s.generated and s.scene not in alone]
     findings = [*data.findings, *_file_findings(data.samples)]
     copies: list[Copies] = []
     groups: list[list[int]] = []
@@ -75,7 +80,7 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
         mix={split: {kind: mixes[split, kind] for kind in MIXES} for split in counts},
         size=size,
         sizes={label: {kind: sizes[label, kind] for kind in SIZES} for label in data.classes},
-        scenes=len(groups),
+        scenes=len(groups) + len(alone),
         scene_groups=[[real[i].image.shown for i in group] for group in groups if len(group) > 1],
         duplicate_groups=[[real[i].image.shown for i in group.members] for group in copies],
         leaks=leaks,
@@ -84,10 +89,12 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
     )
 
 
-def audit_output(data: Dataset, size: int) -> Audit:
+def audit_output(data: Dataset, size: int, just_split: bool) -> Audit:
     """The audit of a dataset as `write` leaves it: what was mended or left out counts no more."""
     lasting = tuple(f for f in data.findings if f.kind == Kind.UNLABELLED_CLASS)
-    found = audit(replace(data, findings=lasting), size=size)
+    members = Counter(s.scene for s in data.samples if just_split and s.scene and not s.generated)
+    alone = {scene for scene, count in members.items() if count == 1}
+    found = _audit(replace(data, findings=lasting), size, None, alone)
     remaining = [f for f in found.open_findings if f.kind.outcome != "mended"]
     return replace(
         found,

@@ -14,6 +14,8 @@ _ALONG = np.array([1.0, 0.0, -1.0]) / math.sqrt(2)
 _ACROSS = np.array([-1.0, 2.0, -1.0]) / math.sqrt(6)
 _TO = np.stack([_LUMA, _ALONG, _ACROSS])
 _FROM = np.linalg.inv(_TO)
+# The parts of a shift: keep the luma, scale the chroma, and turn the second chroma into the first.
+_PARTS = np.dstack([_FROM[:, :1] @ _TO[:1], _FROM[:, 1:] @ _TO[1:], _FROM[:, 1:2] @ _TO[2:]])
 
 
 class ColourRange(NamedTuple):
@@ -34,6 +36,5 @@ class ColourShift(NamedTuple):
     def matrix(self) -> Array:
         """Hue turns greens and purples in full and leaves orange alone, so flames stay flames."""
         shear = math.tan(self.hue * math.tau) * self.saturation
-        mix = np.array([[1, 0, 0], [0, self.saturation, shear], [0, 0, self.saturation]])
-        matrix: Array = _FROM @ mix @ _TO * self.exposure
-        return matrix.astype(np.float32)
+        matrix: Array = _PARTS @ (self.exposure * np.array((1, self.saturation, shear)))
+        return matrix

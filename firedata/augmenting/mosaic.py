@@ -11,6 +11,7 @@ import numpy as np
 from firedata.augmenting.colour import ColourRange
 from firedata.augmenting.mosaic_plan import plan_mosaic
 from firedata.augmenting.sources import hands
+from firedata.core.boxes import area
 from firedata.core.dataset import Dataset
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.cache import PixelCache
@@ -39,8 +40,10 @@ def mosaics(
 
 
 def _mosaic(style: MosaicStyle, cache: PixelCache, sources: Sequence[Sample], rng: Random) -> Made:
-    canvas = np.full((style.size, style.size, 3), PAD_GREY, np.uint8)
+    canvas = np.empty((style.size, style.size, 3), np.uint8)
     tiles = plan_mosaic(sources, style.size, style.zoom, rng)
+    if sum(area(tile.cell) for tile in tiles) < style.size**2:
+        canvas.fill(PAD_GREY)
     boxes, drawn = [], []
     for source, cell, crop, halvings, kept in tiles:
         mirrored, colour = rng.random() < 0.5, style.colours.draw(rng)

@@ -110,13 +110,14 @@ def _span(
 ) -> tuple[int, int]:
     """A random stretch of one axis that holds the focus, or lies within it if it is longer."""
     grid = 1 << halvings
-    steps = max(extent // grid, 1)
-    count = min(max(round(length / grid), 1), steps)
+    steps = extent // grid or 1
+    count = min(round(length / grid) or 1, steps)
     low, high = 0, steps - count
     if focus:
-        ends = sorted((int(focus[0] // grid), int(-(-focus[1] // grid)) - count))
-        low, high = (min(max(end, 0), steps - count) for end in ends)
-    start = rng.randint(low, high)
+        first, last = int(focus[0] // grid), -int(-focus[1] // grid) - count
+        first, last = (last, first) if last < first else (first, last)
+        low, high = min(max(first, 0), high), min(max(last, 0), high)
+    start = low + int(rng.random() * (high - low + 1))
     return start * grid, (start + count) * grid
 
 

@@ -1,6 +1,7 @@
 """The `firedata` command. Each command is one module with a function of its own name."""
 
 import sys
+from gc import set_threshold
 from importlib import import_module
 from typing import Annotated
 
@@ -51,4 +52,5 @@ def application(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    set_threshold(100_000)  # Datasets are many small objects with no cycles among them.
     application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="firedata")

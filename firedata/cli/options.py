@@ -90,7 +90,7 @@ class Writing(NamedTuple):
         from firedata.cli.summaries import show_written
         from firedata.formats.writing import write
 
-        show_written(write(data, out, **self._asdict()), out, self.to, running.json)
+        show_written(write(data, out, **self._asdict(), consume=True), out, self.to, running.json)
 
 
 GROUPS = (Running, Reading, Writing)

@@ -31,7 +31,7 @@ def embedded_images(
         return {}
     numbered = [(number, annotation.file) for number, (annotation, _) in enumerate(doubtful)]
     extract = partial(_extract, tree, scratch_folder())
-    copies = parallel_map(extract, numbered, "Unpacking", python_bound=True)
+    copies = parallel_map(extract, numbered, "Unpacking", bound="python")
     taken = {}
     for (annotation, image), copy in zip(doubtful, copies, strict=True):
         if isinstance(copy, str):

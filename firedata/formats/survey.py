@@ -39,7 +39,7 @@ class Survey:
 def survey(tree: Tree, files: list[str], one_based: bool, keypoints: bool) -> Survey:
     found = Survey()
     look = partial(_look, tree, one_based, keypoints)
-    seen = parallel_map(look, files, "Reading", python_bound=True)
+    seen = parallel_map(look, files, "Reading", bound="python")
     for file, result in zip(files, seen, strict=True):
         kind, content = result or ("", None)
         if isinstance(content, ImageFile):

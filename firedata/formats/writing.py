@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,8 +22,16 @@ from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
 from firedata.workers.outputs import SIDECAR, StrPath, staged, staged_files, write_file
 from firedata.workers.parallel import parallel_map
+from firedata.workers.runtime import scratch_prefix
 
 _MAX_STEM_BYTES = 240
+
+
+class _Style(NamedTuple):
+    to: str
+    labels_only: bool
+    first_id: int
+    movable: str | None  # Images whose path starts so are moved.
 
 
 def write(
@@ -33,19 +42,22 @@ def write(
     overwrite: bool = False,
     labels_only: bool = False,
     first_id: int = 1,
+    consume: bool = False,
     version: str | None = None,
     extra_files: Mapping[str, bytes] | None = None,
 ) -> Dataset:
     """Write `data` to the new folder `out`, which appears whole or not at all.
 
-    `labels_only` leaves the images out. `first_id` is the first COCO category id. `version` is
-    recorded in the sidecar, and `extra_files` are written beside it. Returns the dataset under the
-    names written, with a finding for each image that had to change.
+    `labels_only` leaves the images out. `first_id` is the first COCO category id. `consume` moves
+    generated images out of scratch space instead of copying them, which is faster, and means that
+    `data` cannot be used again. `version` is recorded in the sidecar, and `extra_files` are written
+    beside it. Returns the dataset under the names written, with a finding for each change.
     """
     root = Path(out).resolve()
     check_root(layout_named(to), to, root)
     with staged(out, data.inputs, overwrite) as folder:
-        return _fill(folder, root, data, to, labels_only, first_id, version, extra_files or {})
+        style = _Style(to, labels_only, first_id, scratch_prefix() if consume else None)
+        return _fill(folder, root, data, style, version, extra_files or {})
 
 
 def write_folds(
@@ -60,9 +72,10 @@ def write_folds(
     """Write each dataset to `out/fold1`, `out/fold2` and so on."""
     root = Path(out).resolve()
     check_root(layout_named(to), to, root)
+    style = _Style(to, labels_only, first_id, None)
     with staged_files(out, folds[0].inputs, overwrite) as folder:
         return [
-            _fill(folder / f"fold{n}", root / f"fold{n}", fold, to, labels_only, first_id, None, {})
+            _fill(folder / f"fold{n}", root / f"fold{n}", fold, style, None, {})
             for n, fold in enumerate(folds, 1)
         ]
 
@@ -71,15 +84,14 @@ def _fill(
     folder: Path,
     root: Path,
     data: Dataset,
-    to: str,
-    labels_only: bool,
-    first_id: int,
+    style: _Style,
     version: str | None,
     extra_files: Mapping[str, bytes],
 ) -> Dataset:
     """Write into `folder` an output that will stand at `root`."""
     if not data.samples:
         raise FiredataError("There is no image to write.")
+    to, labels_only, first_id, movable = style
     layout = layout_named(to)
     placed, findings = _place(data, layout, labels_only)
     data = data.with_samples((p.sample for p in placed), findings)
@@ -100,8 +112,8 @@ def _fill(
     for name, content in contents.items():
         if not name.endswith("/"):
             (folder / name).write_bytes(content)
-    put = partial(_put, to, data.classes, os.path.join(folder, ""), labels_only)
-    parallel_map(put, placed, "Writing", python_bound=True, portable=True)
+    put = partial(_put, style, data.classes, os.path.join(folder, ""))
+    parallel_map(put, placed, "Writing", bound="python", portable=not movable)
     return data
 
 
@@ -183,10 +195,12 @@ def _own_suffix(sample: Sample) -> str:
     )
 
 
-def _put(to: str, classes: tuple[str, ...], prefix: str, labels_only: bool, placed: Placed) -> None:
-    if not labels_only:
-        export_image(placed.sample.image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)])
-    if label_file := layout_named(to).label_file:
+def _put(style: _Style, classes: tuple[str, ...], prefix: str, placed: Placed) -> None:
+    image = placed.sample.image
+    if not style.labels_only:
+        move = bool(style.movable and image.path.startswith(style.movable))
+        export_image(image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)], move=move)
+    if label_file := layout_named(style.to).label_file:
         name, content = label_file(placed, classes)
         with open(prefix + name, "wb") as file:
             file.write(content)

@@ -8,19 +8,18 @@ from typing import Any
 from firedata.core.samples import ImageFile
 from firedata.imaging.pixels import Array, decode, halve
 
-_BUDGET = 600 << 20
-
 
 class PixelCache:
     """Read-only arrays, of which the least recently used go once they pass a memory budget."""
 
-    def __init__(self) -> None:
+    def __init__(self, megabytes: int = 600) -> None:
+        self._megabytes = megabytes
         self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PixelCache, ()  # Another process starts with its own, empty one.
+        return PixelCache, (self._megabytes,)  # Another process starts with an empty one.
 
     def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
         with self._lock:
@@ -33,7 +32,7 @@ class PixelCache:
             if key not in self._arrays:
                 self._arrays[key] = array
                 self._bytes += array.nbytes
-            while self._bytes > _BUDGET:
+            while self._bytes > self._megabytes << 20:
                 self._bytes -= self._arrays.popitem(last=False)[1].nbytes
         return array
 

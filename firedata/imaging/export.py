@@ -16,7 +16,7 @@ def export_format(image: ImageFile, accepted: frozenset[str]) -> str:
     return "png" if "png" in accepted else "jpeg"
 
 
-def export_image(image: ImageFile, target: str, file_format: str) -> None:
+def export_image(image: ImageFile, target: str, file_format: str, *, move: bool = False) -> None:
     """Write an upright, cleanly ended copy: byte for byte unless something must change."""
     if image.orientation != 1 or image.format != file_format:
         from firedata.imaging.pixels import decode, encode_jpeg, encode_png
@@ -28,5 +28,7 @@ def export_image(image: ImageFile, target: str, file_format: str) -> None:
         )
     elif image.jpeg_end is not None:
         Path(target).write_bytes(Path(image.path).read_bytes()[: image.jpeg_end] + JPEG_END)
+    elif move:
+        shutil.move(image.path, target)
     else:
         shutil.copyfile(image.path, target)

@@ -12,7 +12,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.names import unique_names
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.pixels import Array, save_jpeg
-from firedata.workers.parallel import parallel_map
+from firedata.workers.parallel import Bound, parallel_map
 from firedata.workers.runtime import scratch_folder
 
 Job = TypeVar("Job")
@@ -36,14 +36,16 @@ class Generator:
         self._first = sum(sample.origin.kind == kind for sample in data.samples)
         self.rng = rng_for(seed, kind, f"plan from {self._first}")  # For choosing the sources.
 
-    def run(self, make: Callable[[Job, Random], Made], jobs: Sequence[Job]) -> list[Sample]:
+    def run(
+        self, make: Callable[[Job, Random], Made], jobs: Sequence[Job], bound: Bound = "pixels"
+    ) -> list[Sample]:
         numbers = range(self._first, self._first + len(jobs))
         taken = [sample.name for sample in self._data.samples]
         names = unique_names([f"{self._kind}_{number:06d}" for number in numbers], taken)
         is_split = any(sample.split for sample in self._data.samples)
         render = partial(_render, make, self._kind, self._seed, scratch_folder(), is_split)
         work = list(zip(numbers, names, jobs, strict=True))
-        return parallel_map(render, work, f"Making {self._kind}", portable=True)
+        return parallel_map(render, work, f"Making {self._kind}", bound=bound, portable=True)
 
 
 def _render(

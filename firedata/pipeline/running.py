@@ -88,7 +88,8 @@ def run(
         )
         report_key = cache_key(chain.key(len(inputs.steps)), version)
         if (page := chain.cache.get_bytes(report_key)) is None:
-            chain.cache.put_bytes(report_key, page := datasheet(data, version=version))
+            just_split = any(step.built_in and step.name == "split" for step in loaded.steps)
+            chain.cache.put_bytes(report_key, page := datasheet(data, version, just_split))
         data = write(
             replace(data, inputs=(*data.inputs, *kept)),
             out,

@@ -33,9 +33,11 @@ def report(
     return found
 
 
-def datasheet(data: Dataset, *, version: Version) -> bytes:
-    """The datasheet of a recipe's result."""
-    return _page(data, audit_output(data, data.anchors.size if data.anchors else 640), version)
+def datasheet(data: Dataset, version: Version, just_split: bool) -> bytes:
+    """The datasheet of a recipe's result. `just_split` says that its scenes were found afresh."""
+    return _page(
+        data, audit_output(data, data.anchors.size if data.anchors else 640, just_split), version
+    )
 
 
 def _page(data: Dataset, found: Audit, version: Version | None) -> bytes:

@@ -46,14 +46,18 @@ def refine(first: Array, second: Array, poses: Array, steps: int) -> Array:
     count, side = first.shape[:2]
     along_y, along_x = np.gradient(second, axis=(1, 2))
     u = np.arange(side, dtype=np.float32) - (side - 1) / 2
-    slopes = np.stack([along_x * u, along_x * side, along_y * u[:, None], along_y * side], 1)
-    slopes = slopes.reshape(count, 4, -1)
-    inverse = np.linalg.inv(slopes @ slopes.transpose(0, 2, 1) + 200 * np.eye(4))
+    slopes = np.empty((count, 4, side, side), np.float32)
+    for row, factors in enumerate(
+        ((along_x, u), (along_x, side), (along_y, u[:, None]), (along_y, side))
+    ):
+        np.multiply(*factors, out=slopes[:, row])
+    rows = slopes.reshape(count, 4, -1)
+    inverse = np.linalg.inv(rows @ rows.transpose(0, 2, 1) + 200 * np.eye(4))
     poses = poses.copy()
     for _ in range(steps):
         moved, overlap = warp(first, poses)
         seen = second * overlap
-        step = (inverse @ (slopes @ (moved - seen).reshape(count, -1, 1)))[..., 0]
+        step = (inverse @ (rows @ (moved - seen).reshape(count, -1, 1)))[..., 0]
         step /= correlation(moved, seen).clip(0.5, 1)[:, None]  # A partial match pulls less.
         poses[:, 0::2] /= 1 + step[:, 0::2].clip(-0.1, 0.1)
         poses[:, 1::2] -= poses[:, 0::2] * step[:, 1::2]

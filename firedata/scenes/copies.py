@@ -88,9 +88,12 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
     a, b = thumbnails[m.first], thumbnails[m.second]
     pose = np.array([m.pose])
     facing = -1 if m.mirrored else 1
+    first, second = samples[m.first], samples[m.second]
+    unmoved = not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.02
+    if unmoved and _taken_apart(first.image, second.image, a.grey, b.grey):
+        return None
     if _worst_difference(a.grey, b.grey[:, ::facing], pose) > 1.7:
         return None
-    first, second = samples[m.first], samples[m.second]
     side = int(min(_CLOSE_LOOK, *(w[2 + i] - w[i] for w in (a.window, b.window) for i in (0, 1))))
     if side > len(a.grey):
         near_a, near_b = (close_up(s.image, t.window, side) for s, t in ((first, a), (second, b)))
@@ -98,9 +101,6 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
         pose = refine(detail(near_a, 3)[None], detail(near_b, 3)[None], pose, 2)
         if _worst_difference(near_a, near_b, pose) > 1.4:
             return None
-    unmoved = not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.003
-    if unmoved and _taken_apart(first.image, second.image):
-        return None
     # Both sets of boxes go into a frame of 1000 units over the second thumbnail.
     sx, dx, sy, dy = pose[0].tolist()
     onto = 1 / sx, 1 / sy, 500 - (500 + dx * 1000) / sx, 500 - (500 + dy * 1000) / sy
@@ -112,7 +112,7 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
     return labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy))
 
 
-def _taken_apart(first: ImageFile, second: ImageFile) -> bool:
+def _taken_apart(first: ImageFile, second: ImageFile, *thumbnails: Array) -> bool:
     """Whether two files of one size and encoding differ, if only by noise, as two frames do.
 
     Saving a picture again with the same JPEG tables, or with no loss, barely changes it.
@@ -120,6 +120,8 @@ def _taken_apart(first: ImageFile, second: ImageFile) -> bool:
     sizes = {(image.width, image.height, image.format) for image in (first, second)}
     if len(sizes) > 1 or jpeg_table(first) != jpeg_table(second):
         return False
+    if cv2.mean(cv2.absdiff(*thumbnails))[0] > 0.4:
+        return True
     a, b = (decode(image, grey=True) for image in (first, second))
     return bool(cv2.mean(cv2.absdiff(a, b))[0] > 0.7)
 

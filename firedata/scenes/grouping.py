@@ -1,6 +1,6 @@
 """Join images into scenes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +18,7 @@ from firedata.scenes.thumbnails import Thumbnail, blank, thumbnail
 from firedata.workers.parallel import parallel_map
 
 _ROUNDS = 6
+_TRIES_FOR_TWO_SCENES = 12
 _STANDS_IN = 0.7  # An image that matches another this well need not search again itself.
 
 
@@ -55,7 +56,7 @@ class Partition:
 class Scenes:
     labels: Array  # For each image, the position of the first image of its scene.
     links: list[Match]  # The pixel matches that joined the scenes.
-    digests: list[str]
+    digests: list[str]  # Equal for equal files alone. A file of a unique length needs no hash.
     thumbnails: list[Thumbnail]
     index: Index
     undecodable: dict[int, Finding]
@@ -79,7 +80,9 @@ def find_scenes(
 
     With `asked`, only the relatives of those images are sought.
     """
-    looks = parallel_map(_look, images, "Looking", portable=True)
+    lengths = Counter(image.nbytes for image in images)
+    jobs = [(image, lengths[image.nbytes] > 1) for image in images]
+    looks = parallel_map(_look, jobs, "Looking", portable=True)
     bad = {i: look[2] for i, look in enumerate(looks) if look[2]}
     if bad and not skip_bad:
         raise BadInput(list(bad.values()))
@@ -95,9 +98,10 @@ def find_scenes(
     return Scenes(partition.labels(), links, digests, thumbnails, index, bad)
 
 
-def _look(image: ImageFile) -> tuple[str, Thumbnail, Finding | None]:
+def _look(job: tuple[ImageFile, bool]) -> tuple[str, Thumbnail, Finding | None]:
+    image, shares_length = job
     try:
-        return digest_of(image), thumbnail(image), None
+        return digest_of(image) if shares_length else image.path, thumbnail(image), None
     except BadFile as error:
         detail = str(error).removeprefix(f"{image.shown}: ")
         return image.path, blank(image), Finding(Kind.BAD_IMAGE, image.shown, detail)
@@ -110,6 +114,7 @@ def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:
     """
     links: list[Match] = []
     tried: set[tuple[int, int]] = set()
+    tries: Counter[frozenset[int]] = Counter()
     for _ in range(_ROUNDS):
         if not len(rows):
             break
@@ -118,8 +123,12 @@ def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:
             pairs = []
             for a, b in zip(rows.tolist(), neighbours[:, rank].tolist(), strict=True):
                 key = min(a, b), max(a, b)
-                if b >= 0 and key not in tried and partition.find(a) != partition.find(b):
+                if b < 0 or key in tried:
+                    continue
+                scenes = frozenset((partition.find(a), partition.find(b)))
+                if len(scenes) == 2 and tries[scenes] < _TRIES_FOR_TWO_SCENES:
                     tried.add(key)
+                    tries[scenes] += 1
                     pairs.append((a, b))
             links += _join(partition, match(index, pairs), len(index.thumbnails))
         labels = partition.labels()

@@ -18,7 +18,7 @@ from firedata.workers.parallel import parallel_map
 
 SAME_SCENE = 0.16
 
-_BATCH = 48
+_BATCH = 96
 _INNER = np.s_[:, 9:50, 5:59]  # Of 64: captions lie above and below, lens shadow at the sides.
 _CORE = np.s_[:, 4:25, 3:29]  # The same, of 32.
 _BAND = 10
@@ -44,22 +44,26 @@ def in_batches(
 
 
 def _match(index: Index, pairs: Array) -> list[Match]:
+    """The pairs that are worth a close look, with their scores."""
     crops, mirrored, _ = index.best_views(pairs[:, 0], pairs[:, 1])
     first, second = (index.coarse[column].astype(np.float32) for column in pairs.T)
     second[mirrored] = second[mirrored, :, ::-1]
-    poses = refine(first, second, poses_of(crops), 4)
-    moved, overlap = warp(first, poses)
-    second *= overlap
-    scores = np.zeros(len(pairs))
-    if (near := correlation(moved, second) > 0.47).any():
-        inner = [
-            _without_level_lines(side[near][_CORE], overlap[near][_CORE])
-            for side in (moved, second)
-        ]
-        layout = _without_best_band(inner[0], inner[1], _BAND // 2, 8)
-        first, second = (np.stack([index.thumbnails[i] for i in side]) for side in pairs[near].T)
-        second[mirrored[near]] = second[mirrored[near], :, ::-1]
-        poses[near], scores[near] = fine_scores(first, second, poses[near], layout)
+    poses = poses_of(crops)
+    for steps, least in ((1, 0.37), (3, 0.47)):
+        poses = refine(first, second, poses, steps)
+        moved, overlap = warp(first, poses)
+        if not (near := correlation(moved, second * overlap) > least).any():
+            return []
+        pairs, mirrored, first, second, poses = (
+            a[near] for a in (pairs, mirrored, first, second, poses)
+        )
+    a, b = (
+        _without_level_lines(side[_CORE], overlap[near][_CORE]) for side in (moved[near], second)
+    )
+    layout = _without_best_band(a, b, _BAND // 2, 8)
+    first, second = (np.stack([index.thumbnails[i] for i in side]) for side in pairs.T)
+    second[mirrored] = second[mirrored, :, ::-1]
+    poses, scores = fine_scores(first, second, poses, layout)
     return [
         Match(a, b, score, flip, tuple(pose))
         for (a, b), score, flip, pose in zip(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from numpy.fft import irfft2, rfft2
 
 from firedata.core.samples import ImageFile
 from firedata.imaging.pixels import Array
@@ -69,8 +70,6 @@ def match_moved(index: Index, pairs: Sequence[tuple[int, int]]) -> list[Match]:
 
 
 def _match(index: Index, pairs: Array) -> list[Match]:
-    from scipy.fft import irfft2, rfft2
-
     count = len(pairs)
     pairs = np.concatenate([pairs, pairs[:, ::-1]])  # Either may be the wider view.
     wide, close = (index.coarse[column].astype(np.float32) for column in pairs.T)

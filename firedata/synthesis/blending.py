@@ -13,6 +13,8 @@ from firedata.synthesis.flames import VISIBLE, visible_window
 _GAMMA = 2.2
 _LEAST_COVERED, _LEAST_SOLID = 36, 30  # Pixels of height, and pixels of area.
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
+_SQUARED = ((np.arange(256) / 255) ** 2).astype(np.float32)  # Near enough for a glow, and faster.
+_GRAIN = np.random.default_rng(0).standard_normal(100_003, np.float32)
 _GLOW_COLOUR = np.array([1.0, 0.36, 0.08], np.float32)
 
 
@@ -86,7 +88,7 @@ def paste(
     )
     light += cv2.LUT(under, _LINEAR) * _three(1 - alpha)
     result = cv2.pow(light, 1 / _GAMMA)
-    grain = np.random.default_rng(rng.getrandbits(64)).standard_normal(alpha.shape, np.float32)
+    grain = np.resize(_GRAIN[rng.randrange(len(_GRAIN) // 2) :][: alpha.size], alpha.shape)
     result += _three(grain * alpha * (noise / 255))
     under[:] = cv2.convertScaleAbs(result, alpha=255)
     return left + window[0], top + window[1], left + window[2], top + window[3]
@@ -124,7 +126,8 @@ def _optics(under: Array) -> tuple[float, float]:
     smooth = cv2.blur(grey, (3, 3))
     fine, coarse = np.abs(grey - smooth), np.abs(smooth - cv2.blur(smooth, (5, 5)))
     crispness = float(fine.mean()) / (float(coarse.mean()) + 0.1)
-    return min(max(1.1 - crispness * 0.7, 0), 0.8), min(float(np.median(fine[::2, ::2])) * 0.6, 3)
+    spots = np.sort(fine[::4, ::4], axis=None)
+    return min(max(1.1 - crispness * 0.7, 0), 0.8), min(float(spots[len(spots) // 2]) * 0.6, 3)
 
 
 def _uncovered(under: Array, cover: float) -> Array:
@@ -153,8 +156,8 @@ def _add_glow(canvas: Array, alpha: Array, left: int, top: int, strength: float)
     lit = canvas[y0 : top + height + reach, x0 : left + width + reach]
     halo = cv2.resize(small, (padded.shape[1], padded.shape[0]))
     halo = halo[y0 - top + reach :, x0 - left + reach :][: lit.shape[0], : lit.shape[1]]
-    light = cv2.LUT(lit, _LINEAR)
+    light = cv2.LUT(lit, _SQUARED)
     ambient = cv2.mean(light)[1]
-    reflected = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) * (0.3 / (ambient + 0.05)) + 0.04
-    light += cv2.merge([reflected * halo * (strength * tint) for tint in _GLOW_COLOUR])
-    lit[:] = cv2.convertScaleAbs(cv2.pow(light, 1 / _GAMMA), alpha=255)
+    reflected = (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) * (0.3 / (ambient + 0.05)) + 0.04) * halo
+    light += cv2.merge([reflected * (strength * tint) for tint in _GLOW_COLOUR])
+    cv2.convertScaleAbs(cv2.sqrt(light, light), lit, alpha=255)

@@ -132,7 +132,9 @@ def _examples(
 ) -> tuple[Array, Array]:
     number, view = job
     measures = Measures(view.patch)
-    inputs = measures.second(predict(networks[0], measures.first)) if networks else measures.first
+    inputs = measures.first
+    if networks:
+        inputs = np.hstack([inputs, measures.context(predict(networks[0], inputs))])
     rng = np.random.default_rng(rng_for(seed, f"examples {len(networks)}", number).getrandbits(64))
     chosen = rng.integers(len(inputs), size=round(view.weight * per_weight))
     return inputs[chosen], view.truth[chosen]

@@ -15,7 +15,14 @@ from firedata.core.kinds import is_smoke
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.cache import PixelCache
 from firedata.imaging.generating import Made
-from firedata.imaging.pixels import Array, decode_to, fitted_size, open_with_pillow, scale_to
+from firedata.imaging.pixels import (
+    Array,
+    decode_to,
+    fitted_size,
+    halve,
+    halvings_for,
+    open_with_pillow,
+)
 from firedata.synthesis.blending import Blend, paste, premultiplied
 from firedata.synthesis.flames import Cutout, visible_window
 
@@ -116,14 +123,20 @@ class Fuser(NamedTuple):
     def _sprite(self, cutout: Cutout, width: int, height: int) -> Array:
         """The cut-out at a size, with two clear pixels all round."""
 
-        def load() -> Array:
+        def level(halvings: int) -> Array:
+            return self.cache.get((cutout.path, halvings), lambda: load(halvings))
+
+        def load(halvings: int) -> Array:
+            if halvings:
+                return halve(level(halvings - 1))
             sprite = premultiplied(
                 open_with_pillow(cutout.path, "RGBA"), not is_smoke(cutout.label)
             )
             x0, y0, x1, y1 = visible_window(sprite[..., 3]) or (0, 0, 1, 1)
             return sprite[y0:y1, x0:x1].copy()
 
-        sprite = scale_to(self.cache.get(cutout.path, load), width, height)
+        # The halvings leave less than a factor of two, which bilinear sampling takes unaliased.
+        sprite = cv2.resize(level(halvings_for(width / cutout.size[0])), (width, height))
         return cv2.copyMakeBorder(sprite, 2, 2, 2, 2, cv2.BORDER_CONSTANT)
 
 

@@ -38,7 +38,8 @@ class Keyer(NamedTuple):
         if self.networks:
             measures = Measures(patch)
             guess = predict(self.networks[0], measures.first)
-            inside = predict(self.networks[1], measures.second(guess)).reshape(measures.shape)
+            inside = predict(self.networks[1], measures.first, measures.context(guess))
+            inside = inside.reshape(measures.shape)
         else:
             inside = colour_rule(patch.pixels[top:bottom, left:right]).astype(np.float32)
         chances[top:bottom, left:right] = inside
@@ -76,13 +77,16 @@ class Keyer(NamedTuple):
         return msgspec.json.encode(_KeyerFile(FORMAT, credit, networks)) + b"\n"
 
 
-def predict(network: Network, inputs: Array) -> Array:
-    for weights, biases in network[:-1]:
-        inputs = inputs @ weights
-        inputs += biases
-        np.maximum(inputs, 0, out=inputs)
-    weights, biases = network[-1]
-    chances: Array = 0.5 + 0.5 * np.tanh((inputs @ weights[:, 0] + biases[0]) / 2)
+def predict(network: Network, *inputs: Array) -> Array:
+    """The chances for rows of measures, which may come in several blocks of columns."""
+    (weights, biases), (last_weights, last_bias) = network
+    blocks = np.split(weights, np.cumsum([part.shape[1] for part in inputs[:-1]], dtype=int))
+    hidden = inputs[0] @ blocks[0]
+    for part, block in zip(inputs[1:], blocks[1:], strict=True):
+        hidden += part @ block
+    np.maximum(hidden, -biases, out=hidden)  # A ReLU whose bias is added after the next product.
+    logits = hidden @ last_weights[:, 0] + (biases @ last_weights + last_bias)[0]
+    chances: Array = 0.5 + 0.5 * np.tanh(logits / 2)
     return chances
 
 

@@ -62,6 +62,7 @@ def key(
                 partial(_write_mask, model, labels, mask_folder),
                 data.samples,
                 "Masking",
+                bound="mixed",
                 portable=True,
             )
         elif not keyed.cutouts:
@@ -91,7 +92,7 @@ def key_samples(
 ) -> Keyed:
     burning = [sample for sample in samples if not sample.generated and fire_boxes(sample, labels)]
     parts = parallel_map(
-        partial(_key_sample, keyer, labels, folder), burning, "Keying", portable=True
+        partial(_key_sample, keyer, labels, folder), burning, "Keying", bound="mixed", portable=True
     )
     return Keyed(
         [c for part in parts for c in part.cutouts], [f for part in parts for f in part.rejected]

@@ -1,6 +1,7 @@
 """Turn a keyed box into a soft cut-out in the flame's own colour, or say why it is unfit."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ from firedata.synthesis.flames import VISIBLE, visible_window
 from firedata.synthesis.keyer import Keyer
 
 _GROWTH = 0.12  # Boxes often clip the tips of a flame, so the keyer looks this far past them.
+_QUICK_SIDE = 128
 _LEAST_SIDE, _LEAST_AREA = 14, 150
 
 
@@ -35,14 +37,21 @@ def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
     chances, (left, top, right, bottom) = keyer.key(pixels, box, within)
     if not (chances > 0.5).any():
         raise Rejected("hardly flame")
-    colour = pixels[top:bottom, left:right].astype(np.float32) / 255
-    alpha = _soft_alpha(colour, chances)
     limits = (
         round(within[0]) - left,
         round(within[1]) - top,
         round(within[2]) - left,
         round(within[3]) - top,
     )
+    patch = pixels[top:bottom, left:right]
+    if (step := round(math.sqrt(chances.size) / _QUICK_SIDE)) > 1:
+        # Most flames are cut by an edge, which shows at a fraction of the size.
+        rough = _soft_alpha(patch[::step, ::step] / np.float32(255), chances[::step, ::step].copy())
+        _whole_flame(
+            rough, [edge // step + gap for edge, gap in zip(limits, (-1, -1, 1, 1), strict=True)]
+        )
+    colour = patch / np.float32(255)
+    alpha = _soft_alpha(colour, chances)
     alpha *= _whole_flame(alpha, limits)
     score = _judge(colour, alpha, chances)
     x0, y0, x1, y1 = visible_window(alpha * 8) or (0, 0, 0, 0)
@@ -81,18 +90,18 @@ def _soft_alpha(colour: Array, chances: Array) -> Array:
     return _ramp(snapped, 0.25, 0.95) * _ramp(colour[..., 0] / brightest, 0.55, 0.95)
 
 
-def _whole_flame(alpha: Array, limits: tuple[int, int, int, int]) -> Array:
+def _whole_flame(alpha: Array, limits: Sequence[int]) -> Array:
     """A 0/1 mask of the largest cluster of flame that the frame or the box does not cut."""
     reach = max(round(math.sqrt(alpha.size) / 40), 1) * 2 + 1
     shown = (alpha >= VISIBLE).astype(np.uint8)
     count, clusters = cv2.connectedComponents(cv2.dilate(shown, np.ones((reach, reach), np.uint8)))
-    areas = np.bincount(clusters.ravel(), shown.ravel(), count)
+    areas = np.bincount(clusters[shown > 0], minlength=count)
     if areas.max() < _LEAST_AREA:
         raise Rejected("tiny" if shown.mean() > 0.05 else "hardly flame")
     x0, y0, x1, y1 = limits
     rim = np.ones_like(shown)
     rim[y0 + 2 : y1 - 2, x0 + 2 : x1 - 2] = 0
-    touching = np.bincount(clusters.ravel(), (shown & rim).ravel(), count)
+    touching = np.bincount(clusters[(shown & rim) > 0], minlength=count)
     whole = np.where(touching <= 2 + np.sqrt(areas) / 12, areas, 0)
     if whole.max() < max(_LEAST_AREA, areas.sum() * 0.15):
         raise Rejected("cut by the edge of its box or frame")

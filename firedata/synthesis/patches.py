@@ -89,13 +89,13 @@ class Measures:
             np.log(busy) / 2 + 1,
             rank.astype(np.float32)[levels] * 2 - 1,
             self._odds(centre, rim),
-            np.broadcast_to(np.abs(u), heat.shape),
-            np.broadcast_to(v[:, None], heat.shape),
+            np.abs(u) + np.zeros_like(heat),
+            v[:, None] + np.zeros_like(heat),
             outward,
         )
 
-    def second(self, guess: Array) -> Array:
-        """`first`, and how each pixel compares with what the first network took for flame."""
+    def context(self, guess: Array) -> Array:
+        """How each pixel compares with what the first network took for flame."""
         flame = np.zeros(self._bins.shape, np.float32)
         flame[self._inside] = guess.reshape(self.shape)
         rest, colour = 1.001 - flame, self._colour
@@ -107,7 +107,7 @@ class Measures:
         gap = local[0] - local[1]
         ones = np.ones(4, np.float32)
         between = ((colour - local[1]) * gap) @ ones / ((gap * gap) @ ones + 0.1)
-        context = self._stack(
+        return self._stack(
             *(plane * 2 - 1 for plane in (flame, *(_spread(flame, n) for n in (3, 7, 19)))),
             between.clip(-1, 2),
             gap,
@@ -115,7 +115,6 @@ class Measures:
             self._odds(flame, rest),
             np.full_like(flame, guess.mean() * 4 - 1),
         )
-        return np.hstack([self.first, context])
 
     def _mean(self, weight: Array) -> Array:
         mean: Array = weight.ravel() @ self._colour.reshape(-1, 4) / weight.sum()
@@ -130,5 +129,5 @@ class Measures:
         return _spread(((a - b) / (a + b + 1e-4)).astype(np.float32), 2)
 
     def _stack(self, *planes: Array) -> Array:
-        inner = np.dstack([plane[self._inside] for plane in planes])
-        return inner.reshape(-1, inner.shape[2]).astype(np.float32, copy=False)
+        inner = cv2.merge([plane[self._inside].astype(np.float32, copy=False) for plane in planes])
+        return inner.reshape(-1, inner.shape[2])

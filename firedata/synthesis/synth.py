@@ -23,6 +23,7 @@ from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder
 
 _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box to go by.
+_CACHE_MEGABYTES = 250  # In each worker process.
 _BACKGROUNDS_TRIED = 8
 _IMAGES_KEYED = 600  # At least, where there are that many; and as many as are to be made.
 
@@ -89,13 +90,13 @@ def synth(
         size,
         small,
         foliage,
-        PixelCache(),
+        PixelCache(_CACHE_MEGABYTES),
     )
     jobs = [
         [backdrops[(first + step) % len(backdrops)] for step in range(_BACKGROUNDS_TRIED)]
         for first in deal([1] * len(backdrops), number, generator.rng)
     ]
-    made = generator.run(fuser.fuse, jobs)
+    made = generator.run(fuser.fuse, jobs, "mixed")
     if negatives and backgrounds is not None:
         present = {s.root.key for s in data.samples if s.origin.kind in ("real", "background")}
         unburnt = [backdrop for backdrop in backdrops if backdrop.sample.root.key not in present]

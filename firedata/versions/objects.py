@@ -43,7 +43,7 @@ def with_digests(data: Dataset, store: Store | None = None, job: Path | None = N
     stamps = {image.path: _stamp(image.path) for image in missing}
     digests = {p: known[p][1] for p, stamp in stamps.items() if p in known and known[p][0] == stamp}
     changed = [image for image in missing if image.path not in digests]
-    found = parallel_map(digest_of, changed, "Hashing", python_bound=True)
+    found = parallel_map(digest_of, changed, "Hashing", bound="python")
     digests.update(zip((image.path for image in changed), found, strict=True))
     if store and job and cache and changed:
         lasting = {
@@ -74,7 +74,7 @@ def put_images(images: Sequence[ImageFile], store: Store, job: Path) -> None:
     absent = [image for image in unique if not _is_sealed(store.object_path(image.digest), image)]
     for prefix in {image.digest[:2] for image in absent}:
         (store.root / "objects" / prefix).mkdir(parents=True, exist_ok=True)
-    parallel_map(partial(_put, store, job), absent, "Storing", python_bound=True)
+    parallel_map(partial(_put, store, job), absent, "Storing", bound="python")
 
 
 def keep_scratch_images(data: Dataset, store: Store, job: Path) -> Dataset:
@@ -131,5 +131,5 @@ def fault_of(path: str) -> str | None:
 
 
 def faulty(paths: Sequence[str]) -> dict[str, str]:
-    faults = parallel_map(fault_of, paths, "Verifying", python_bound=True)
+    faults = parallel_map(fault_of, paths, "Verifying", bound="python")
     return {path: fault for path, fault in zip(paths, faults, strict=True) if fault}

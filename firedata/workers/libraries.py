@@ -3,7 +3,7 @@
 import sys
 from functools import cache
 
-_LIBRARIES = ("firedata", "numpy", "opencv-python-headless", "pillow", "scipy", "simplejpeg")
+_LIBRARIES = ("firedata", "numpy", "opencv-python-headless", "pillow", "simplejpeg")
 
 
 @cache

@@ -8,15 +8,19 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import Any, TypeVar
+from functools import lru_cache, partial
+from typing import Any, Literal, TypeVar
 
 from firedata.workers.runtime import current_cluster, report_progress, worker_count
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_LEAST_FOR_PROCESSES = 400  # Below this many items, starting processes costs more than it saves.
+Bound = Literal["pixels", "python", "mixed"]
+
+# The fewest items worth sharing out, and the most in a batch.
+_BATCHES = {"pixels": (2, 8), "python": (400, 256), "mixed": (2, 32)}
+_LEAST_TO_FORK = 64
 
 _inherited: list[Any] = []  # In a forked worker: the function and the items.
 
@@ -26,33 +30,33 @@ def parallel_map(
     items: Sequence[T],
     label: str,
     *,
-    python_bound: bool = False,
+    bound: Bound = "pixels",
     portable: bool = False,
 ) -> list[R]:
     """`function` of each item, in order, with progress shown as `label`.
 
-    Pixel work releases the GIL, so it runs on threads, which share one cache of decoded images.
-    `python_bound` work runs in forked processes on Linux; other systems would have to import the
-    caller's script again in each process, so they use threads for it too. `portable` work goes to
-    the cluster if there is one: it must pickle, and be harmless to do twice.
+    Work on `pixels` releases the GIL, so it runs on threads, which share one cache of decoded
+    images. `python` and `mixed` work runs in forked processes on Linux; other systems would have
+    to import the caller's script again in each process, so they use threads for it too. `portable`
+    work goes to the cluster if there is one: it must pickle, and be harmless to do twice.
     """
     cluster = current_cluster() if portable and items else None
     total, workers = len(items), cluster.threads() if cluster else worker_count()
-    longest = 256 if python_bound else 32 if cluster else 8
-    step = max(1, min(longest, total // (workers * 8)))
+    least, longest = _BATCHES[bound]
+    step = max(1, min(max(longest, 32 if cluster else 0), total // (workers * 8)))
     spans = [range(start, min(start + step, total)) for start in range(0, total, step)]
     results: list[R] = []
     batches: Iterator[list[R]]
     with ExitStack() as stack:
-        if not python_bound:
+        if bound != "python":
             stack.enter_context(single_threaded_libraries())
         if cluster:
             submit = cluster.submitter(function)
             batches = _in_order(lambda span: submit([items[i] for i in span]), spans, workers)
-        elif workers == 1 or total < (_LEAST_FOR_PROCESSES if python_bound else 2):
+        elif workers == 1 or total < least:
             batches = (_run(span, function, items) for span in spans)
         else:
-            fork = python_bound and sys.platform == "linux"
+            fork = bound != "pixels" and total >= _LEAST_TO_FORK and sys.platform == "linux"
             pool = _forked(workers, function, items) if fork else ThreadPoolExecutor(workers)
             stack.callback(pool.shutdown, cancel_futures=True)
             run = _run_inherited if fork else partial(_run, function=function, items=items)
@@ -67,15 +71,22 @@ def parallel_map(
 def single_threaded_libraries() -> Iterator[None]:
     """Hold OpenCV and BLAS to one thread each, so that workers do not compete with them."""
     import cv2
-    from threadpoolctl import threadpool_limits
 
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding the libraries is slow, so it is done again only once more has been imported."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _in_order(

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from firedata.core.errors import check_range
 from firedata.workers.cluster import Cluster, connect
 
+_SCRATCH = ".firedata-scratch-"
+
 Progress = Callable[[str, int, int], None]  # What is being done, items done, items in all.
 
 
@@ -69,7 +71,16 @@ def report_progress(label: str, done: int, total: int) -> None:
 
 def scratch_folder() -> Path:
     """A new, empty folder for files that a dataset in memory refers to."""
-    return Path(tempfile.mkdtemp(dir=_runtime.get().scratch or _process_scratch().name))
+    return Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=_scratch_root()))
+
+
+def scratch_prefix() -> str:
+    """How the path of every file in a scratch folder starts."""
+    return os.path.join(_scratch_root(), _SCRATCH)
+
+
+def _scratch_root() -> str:
+    return str(_runtime.get().scratch or _process_scratch().name)
 
 
 @cache

@@ -72,7 +72,7 @@ def firedata_generate(source, out, kind, backgrounds=None):
         data = augment(data, mosaic4=MOSAICS)
     else:
         data = synth(data, read_backgrounds(backgrounds), count=MOSAICS)
-    write(data, out)
+    write(data, out, consume=True)
     print(time.perf_counter() - start)
 
 

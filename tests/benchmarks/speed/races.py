@@ -32,7 +32,13 @@ def convert(args):
 
 def labelme(args):
     source = as_format(collages(args.data, args.work, 13_688, "web"), "labelme") / "train"
-    command = [args.peers / "bin/labelme2yolo", "--json_dir", source, "--val_size", "0"]
+    command = [
+        args.peers / "bin/labelme2yolo",
+        "--json_dir",
+        source,
+        "--val_size=0",
+        "--include_background",
+    ]
     theirs = {"labelme2yolo": timed(command, source / "YOLODataset", 3).seconds}
     timed(["true"], source / "YOLODataset")
     row(

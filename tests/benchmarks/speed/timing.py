@@ -22,6 +22,11 @@ def timed(command, out=None, repeats=1):
     return min(_once(list(map(str, command)), out) for _ in range(repeats))
 
 
+def _proportional_bytes(pid):
+    with open(f"/proc/{pid}/smaps_rollup") as lines:
+        return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("Pss:"))
+
+
 def _once(command, out):
     if out:
         shutil.rmtree(out, ignore_errors=True)
@@ -30,11 +35,12 @@ def _once(command, out):
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.25)[0]:
-            with suppress(psutil.Error):
-                # Counts the pages that forked workers share more than once, and so errs high.
+        while not select.select([ended], [], [], 0.1 if not peak else 0.5)[0]:
+            with suppress(psutil.Error, OSError, StopIteration):
+                # Forked workers share pages, which this measure counts once.
                 peak = max(
-                    peak, sum(p.memory_info().rss for p in [process, *process.children(True)])
+                    peak,
+                    sum(_proportional_bytes(p.pid) for p in [process, *process.children(True)]),
                 )
         seconds = time.perf_counter() - start
         os.close(ended)
