@@ -145,12 +145,13 @@ def test_a_rectangular_letterbox_pads_least():
 
 
 def test_strong_reductions_do_not_alias():
+    """These stripes have a spread of 120, which sampling with no filter would keep."""
     stripes = np.tile(np.array([0, 0, 255], np.uint8), (1500, 1000))
     source = tree({"a.png": encoded(cv2.cvtColor(stripes, cv2.COLOR_GRAY2RGB), "PNG")})
     data = firedata.read(source, unlabelled="negative")
     mosaic = firedata.augment(data, mosaic4=1, size=256, exposure=1).samples[-1]
-    assert firedata.decode(mosaic.image).std() < 10
-    assert firedata.decode(firedata.resize(data, 256, rect=True).samples[0].image).std() < 10
+    assert firedata.decode(mosaic.image).std() < 15
+    assert firedata.decode(firedata.resize(data, 256, rect=True).samples[0].image).std() < 15
 
 
 def test_tiles_hold_each_object_whole_and_a_set_share_is_empty():

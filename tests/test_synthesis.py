@@ -1,15 +1,20 @@
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 from painting import FIRE, SAMPLES, dataset, encoded, kinds_of, picture, tree, voc
 from PIL import Image
 
 import firedata
 from firedata.core.boxes import iou
+from firedata.synthesis.keyer import load_keyer
+from firedata.synthesis.matting import Rejected, lift_flame
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +46,20 @@ def test_masks_cover_the_flames_and_cutouts_are_soft(forest, keyer):
     alpha = np.asarray(Image.open(keyed.cutouts[0].path))[..., 3]
     assert alpha.max() > 240
     assert len(np.unique(alpha)) > 20
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 49), st.lists(st.floats(0, 1), min_size=4, max_size=4), st.integers(1, 3))
+def test_any_box_gives_a_cutout_or_a_reason(forest, number, edges, zoom):
+    pixels = cv2.resize(firedata.decode(forest.samples[number].image), None, fx=zoom, fy=zoom)
+    (x0, x1), (y0, y1) = sorted(edges[:2]), sorted(edges[2:])
+    box = firedata.Box("fire", (x0 * 447, y0 * 319, x1 * 447 + 1, y1 * 319 + 1)).moved(
+        zoom, zoom, 0, 0
+    )
+    keyer = load_keyer("learned")
+    assert keyer.mask(pixels, [box]).shape == pixels.shape[:2]
+    with suppress(Rejected):
+        assert lift_flame(pixels, box, keyer).rgba[..., 3].max() > 127
 
 
 def test_a_flame_cut_by_the_frame_and_a_rectangle_are_rejected(forest):

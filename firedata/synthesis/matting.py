@@ -35,8 +35,6 @@ def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
         (x0 - dx, y0 - dy, x1 + dx, y1 + dy), (0, 0, pixels.shape[1], pixels.shape[0])
     )
     chances, (left, top, right, bottom) = keyer.key(pixels, box, within)
-    if not (chances > 0.5).any():
-        raise Rejected("hardly flame")
     limits = (
         round(within[0]) - left,
         round(within[1]) - top,
@@ -80,6 +78,8 @@ def _soft_alpha(colour: Array, chances: Array) -> Array:
 
     A flame gives light, so a dim part is a thin part with the old background showing through.
     """
+    if not (chances > 0.5).any():
+        raise Rejected("hardly flame")
     reach = max(round(math.sqrt(chances.size) / 64), 1) * 2 + 1
     guide = _heat(colour)
     mean_guide, mean_chance = _blur(guide, reach), _blur(chances, reach)

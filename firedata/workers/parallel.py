@@ -6,11 +6,12 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from typing import Any, Literal, TypeVar
 
+from firedata.core.errors import FiredataError
 from firedata.workers.runtime import current_cluster, report_progress, worker_count
 
 T = TypeVar("T")
@@ -61,9 +62,14 @@ def parallel_map(
             stack.callback(pool.shutdown, cancel_futures=True)
             run = _run_inherited if fork else partial(_run, function=function, items=items)
             batches = _in_order(lambda span: pool.submit(run, span), spans, workers)
-        for batch in batches:
-            results += batch
-            report_progress(label, len(results), total)
+        try:
+            for batch in batches:
+                results += batch
+                report_progress(label, len(results), total)
+        except BrokenExecutor:
+            raise FiredataError(
+                "A worker process was killed, perhaps for want of memory. Pass fewer --workers."
+            ) from None
     return results
 
 

@@ -35,7 +35,7 @@ def _once(command, out):
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.1 if not peak else 0.5)[0]:
+        while not select.select([ended], [], [], 0.5)[0]:
             with suppress(psutil.Error, OSError, StopIteration):
                 # Forked workers share pages, which this measure counts once.
                 peak = max(
@@ -45,6 +45,7 @@ def _once(command, out):
         seconds = time.perf_counter() - start
         os.close(ended)
         log.seek(0)
-        if process.wait():
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read()[-2000:]}")
-        return Timing(seconds, peak / 1e6, log.read())
+        return Timing(seconds, max(peak, usage.ru_maxrss * 1024) / 1e6, log.read())
