@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from painting import SAMPLES
 from typer.testing import CliRunner
 
 import firedata
 from firedata.cli import application
+from painting import SAMPLES
 
 settings.register_profile(
     "quick",

@@ -5,12 +5,12 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from painting import FIRE, SAMPLES, dataset
 
 import firedata
 from firedata.anchoring.anchors import euclidean, score
 from firedata.anchoring.fitting import fit_sizes
 from firedata.anchoring.models import patch_cfg, patch_yaml
+from painting import FIRE, SAMPLES, dataset
 
 NINE = tuple((n * 10, n * 11) for n in range(1, 10))
 ANCHORS = firedata.Anchors(608, NINE, tuple((w, h + 1) for w, h in NINE))

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import cv2
-from painting import FIRE, FIRE_ROW, SAMPLES, encoded, kinds_of, picture, tree, voc
 
 import firedata
+from painting import FIRE, FIRE_ROW, SAMPLES, encoded, kinds_of, picture, tree, voc
 
 
 def with_copies():

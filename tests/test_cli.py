@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from painting import FIREDATA, SAMPLES
 
 import firedata
 from firedata.cli import COMMANDS
 from firedata.cli.commands import as_command
 from firedata.cli.options import Reading, Writing
+from painting import FIREDATA, SAMPLES
 
 FOREST = SAMPLES / "forest"
 

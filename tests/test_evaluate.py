@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 from msgspec.structs import replace
-from painting import FIRE, FIRE_ROW, dataset, tree
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import firedata
+from painting import FIRE, FIRE_ROW, dataset, tree
 
 
 def random_case(seed):

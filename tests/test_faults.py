@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from painting import FIRE, FIREDATA, dataset, digests
 
 import firedata
+from painting import FIRE, FIREDATA, dataset, digests
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from painting import FIRE, PAINT, dataset, digests, encoded, paint_of, tree
 
 import firedata
 from firedata import Box
 from firedata.augmenting.colour import ColourShift
 from firedata.augmenting.sources import hands
 from firedata.augmenting.survival import crop_boxes
+from painting import FIRE, PAINT, dataset, digests, encoded, paint_of, tree
 
 SHAPES = [(320, 240), (240, 320), (700, 300), (1280, 720), (200, 200), (97, 131)]
 

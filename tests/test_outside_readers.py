@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 from globox import AnnotationSet
-from painting import boxes_of
 from pycocotools.coco import COCO
 
 import firedata
+from painting import boxes_of
 
 
 def assert_same(found, data, tolerance):

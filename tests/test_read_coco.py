@@ -1,7 +1,7 @@
 import pytest
-from painting import FIRE, boxes_of, coco, kinds_of, splits_of, tree
 
 import firedata
+from painting import FIRE, boxes_of, coco, kinds_of, splits_of, tree
 
 BBOX = [10, 12, 30, 24]
 

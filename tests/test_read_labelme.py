@@ -3,9 +3,9 @@ import json
 
 import numpy as np
 import pytest
-from painting import FIRE, boxes_of, encoded, kinds_of, labelme, picture, rectangle, tree
 
 import firedata
+from painting import FIRE, boxes_of, encoded, kinds_of, labelme, picture, rectangle, tree
 
 CORNERS = [[10, 12], [40, 12], [40, 36], [10, 36]]
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
+
+import firedata
 from painting import (
     FIRE,
     FIRE_ROW,
@@ -19,9 +22,6 @@ from painting import (
     tree,
     voc,
 )
-from PIL import Image, ImageOps
-
-import firedata
 
 ACCENTED = ("fumée", *FIRE[1:])
 TEXTS = {

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from painting import FIRE, bndbox, boxes_of, encoded, kinds_of, picture, splits_of, tree, voc
 
 import firedata
+from painting import FIRE, bndbox, boxes_of, encoded, kinds_of, picture, splits_of, tree, voc
 
 SMOKE = ("smoke", 50, 5, 70, 25)
 

@@ -1,7 +1,7 @@
 import pytest
-from painting import FIRE, FIRE_ROW, boxes_of, encoded, kinds_of, splits_of, tree
 
 import firedata
+from painting import FIRE, FIRE_ROW, boxes_of, encoded, kinds_of, splits_of, tree
 
 NAMES = {"data.yaml": "names: [fire, smoke]\n"}
 

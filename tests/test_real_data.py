@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from painting import FIREDATA, kinds_of
 
 import firedata
+from painting import FIREDATA, kinds_of
 
 
 def test_every_untidy_case_comes_out_right(shared):

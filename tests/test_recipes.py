@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
-from painting import SAMPLES, digests, tree
 
 import firedata
+from painting import SAMPLES, digests, tree
 
 FOREST = SAMPLES / "forest"
 RECIPE = """\

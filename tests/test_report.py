@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from painting import FIRE, SAMPLES, dataset, encoded, tree, voc
 from PIL import Image
 
 import firedata
 from firedata import Finding, Kind, Origin
+from painting import FIRE, SAMPLES, dataset, encoded, tree, voc
 
 MARKUP = "<img src=x onerror=alert(1)>[bold red]{{7*7}}"
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from painting import FIRE, boxes_of, dataset, splits_of
 
 import firedata
 from firedata import Box
 from firedata.formats.layouts import LAYOUTS
+from painting import FIRE, boxes_of, dataset, splits_of
 
 CLASSES = ("fire", '<b>&\'"x": #1', "烟雾", "no")
 

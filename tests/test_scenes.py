@@ -3,11 +3,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from painting import encoded, picture, tree
 
 import firedata
 from firedata.imaging.probe import probe
 from firedata.scenes.grouping import find_scenes
+from painting import encoded, picture, tree
 
 CHANGES = {
     "resized": lambda p: cv2.resize(p, (224, 224), interpolation=cv2.INTER_AREA),

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from painting import FIRE, SAMPLES, dataset, kinds_of, splits_of
 
 import firedata
 from firedata.core.kinds import mix
 from firedata.splitting.balance import assign, quotas
+from painting import FIRE, SAMPLES, dataset, kinds_of, splits_of
 
 SMOKE = ("smoke", 50, 5, 70, 25)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
-from painting import FIRE, SAMPLES, boxes_of, dataset, digests, splits_of
 
 import firedata
 from firedata import Box
 from firedata.versions.store import Store
+from painting import FIRE, SAMPLES, boxes_of, dataset, digests, splits_of
 
 IMAGES = {"a": ("train", [FIRE]), "b": ("train", [FIRE]), "c": ("val", [])}
 

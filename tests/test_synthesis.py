@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from painting import FIRE, SAMPLES, dataset, encoded, kinds_of, picture, tree, voc
 from PIL import Image
 
 import firedata
 from firedata.core.boxes import iou
 from firedata.synthesis.keyer import load_keyer
 from firedata.synthesis.matting import Rejected, lift_flame
+from painting import FIRE, SAMPLES, dataset, encoded, kinds_of, picture, tree, voc
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def backgrounds():
 
 def flame_colours(pixels):
     red, green, blue = np.moveaxis(pixels.astype(int), -1, 0)
-    return (red > 200) & (red - blue > 40) & (red >= green)
+    return (red > 160) & (red - blue > 40) & (red >= green)
 
 
 def made(data, kind):

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
 
 import firedata
 from firedata.auditing.exclusions import load_exclusions
+from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
 
 HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")
 

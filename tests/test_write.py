@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from painting import FIRE, boxes_of, dataset, digests, encoded, tree, voc
 
 import firedata
+from painting import FIRE, boxes_of, dataset, digests, encoded, tree, voc
 
 SPLIT = {"a": ("train", [FIRE]), "b": ("val", [("smoke", 1, 2, 30, 40)]), "c": ("test", [])}
 

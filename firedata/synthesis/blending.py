@@ -98,12 +98,13 @@ def _without_strays(alpha: Array) -> Array:
     """A mask that clears the specks which would stretch the box past the body of the flame."""
     shown = (alpha >= VISIBLE).view(np.uint8)
     count, parts, stats, _ = cv2.connectedComponentsWithStats(shown, ltype=cv2.CV_16U)
-    if count > 2:
-        starts, areas = stats[1:, :2], stats[1:, 4]
-        ends, main = starts + stats[1:, 2:4], areas >= min(areas.sum() * 0.04, areas.max())
-        inside = (starts >= starts[main].min(axis=0)) & (ends <= ends[main].max(axis=0))
-        shown = np.r_[False, inside.all(axis=1)].view(np.uint8).take(parts)
-    return cv2.dilate(shown, np.ones((5, 5), np.uint8))
+    if count <= 2:
+        return np.ones_like(shown)
+    starts, areas = stats[1:, :2], stats[1:, 4]
+    ends, main = starts + stats[1:, 2:4], areas >= min(areas.sum() * 0.04, areas.max())
+    inside = (starts >= starts[main].min(axis=0)) & (ends <= ends[main].max(axis=0))
+    kept = np.r_[True, inside.all(axis=1)].view(np.uint8).take(parts)
+    return cv2.erode(kept, np.ones((3, 3), np.uint8))
 
 
 def _stands_out(sprite: Array, shown: Array, under: Array) -> bool:

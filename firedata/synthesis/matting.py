@@ -23,7 +23,7 @@ class Rejected(Exception):
 
 class Matte(NamedTuple):
     rgba: Array
-    score: float  # From 0 to 1: how sure the keyer is, and how clearly the flame stands out.
+    score: float  # From 0 to 1: higher for a sure, clear flame with a ragged edge and no glow.
 
 
 def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
@@ -51,7 +51,11 @@ def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
     colour = patch / np.float32(255)
     alpha = _soft_alpha(colour, chances)
     alpha *= _whole_flame(alpha, limits)
-    score = _judge(colour, alpha, chances)
+    glow = _lit_smoke(colour, alpha)
+    smoky = float((glow * alpha).sum() / alpha.sum())
+    if np.quantile(colour[..., 1][alpha > 0.1], 0.97) > 0.8:  # Only beside a hot core is it sure.
+        alpha *= 1 - _ramp(glow, 0.15, 0.6)
+    score = round(_judge(colour, alpha, chances) * (1 - smoky), 3)
     x0, y0, x1, y1 = visible_window(alpha * 8) or (0, 0, 0, 0)
     pad = np.s_[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
     rgba = np.dstack([_own_colour(colour[pad], alpha[pad]), alpha[pad]])
@@ -110,6 +114,16 @@ def _whole_flame(alpha: Array, limits: Sequence[int]) -> Array:
     return _blur(chosen, 3)
 
 
+def _lit_smoke(colour: Array, alpha: Array) -> Array:
+    """From 0 to 1: where the matte is smooth, and much cooler than its core."""
+    green, reach = colour[..., 1].copy(), max(round(math.sqrt(alpha.sum()) / 13), 1) * 2 + 1
+    weight = _blur(alpha, reach) + 1e-3
+    around = _blur(green * alpha, reach) / weight
+    grain = np.sqrt(np.abs(_blur((green - around) ** 2 * alpha, reach)) / weight)
+    cool = _ramp(around / (np.quantile(green[alpha > 0.1], 0.97) + 1e-3), 0.85, 0.68)
+    return cool * _ramp(grain, 0.075, 0.035)
+
+
 def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     shown = (alpha >= VISIBLE).astype(np.uint8)
     x0, y0, x1, y1 = visible_window(alpha) or (0, 0, 0, 0)
@@ -120,7 +134,7 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     solid = float(alpha.sum() / shown.sum())
     if red < 0.72 or red - blue < 0.33 or green < 0.33 * red or solid < 0.6:
         raise Rejected("hardly flame")
-    reds, greens, blues = colour[alpha > 0.5].T
+    reds, greens, blues = colour[alpha >= min(0.5, alpha.max())].T
     if np.quantile((greens - blues) / (reds - blues + 1e-3).clip(1e-3), 0.75) < 0.345:
         raise Rejected("hardly flame")  # Pink or dull red throughout: lit smoke, or embers.
     fill = shown.sum() / (width * height)
@@ -131,11 +145,12 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     heat = _heat(colour)
     contrast = cv2.mean(heat, shown)[0] - cv2.mean(heat, around)[0]
     flat = heat[shown > 0].std() < 0.07 or greens.std() < 0.06
-    if fill > 0.72 or contrast < 0.2 or flat:
+    if fill > 0.69 or contrast < 0.2 or flat:
         raise Rejected("a patch of glow")
-    if _longest_straight(shown) > max(0.27 * math.hypot(width, height), 14):
+    ruled = max(_longest_upright(shown), _longest_upright(shown.T)) / math.sqrt(shown.sum())
+    if ruled > 0.5 or _longest_straight(shown) > max(0.27 * math.hypot(width, height), 14):
         raise Rejected("cut in a straight line")
-    return round(cv2.mean(chances, shown)[0] * min(contrast / 0.5, 1), 3)
+    return cv2.mean(chances, shown)[0] * min(contrast / 0.5, 1) * min(1.2 - 1.6 * ruled, 1)
 
 
 def _longest_straight(shown: Array) -> float:
@@ -146,6 +161,15 @@ def _longest_straight(shown: Array) -> float:
     return max(
         float(np.hypot(*(points - np.roll(points, 1, axis=0)).T).max()) for points in corners
     )
+
+
+def _longest_upright(shown: Array) -> int:
+    """The longest exactly upright edge, as a trunk or a wall leaves, less what any curve has."""
+    steps = shown[:, 2:].astype(np.int8) - shown[:, :-2]
+    ends = np.diff(np.pad(np.hstack([steps > 0, steps < 0]).T, ((0, 0), (1, 1))).ravel()).nonzero()[
+        0
+    ]
+    return max(int((ends[1::2] - ends[::2]).max(initial=0)) - 7, 0)
 
 
 def _own_colour(colour: Array, alpha: Array) -> Array:

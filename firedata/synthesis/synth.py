@@ -24,6 +24,7 @@ from firedata.workers.runtime import scratch_folder
 
 _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box to go by.
 _CACHE_MEGABYTES = 250  # In each worker process.
+_FLAMES_KEPT = 60  # Past this many, only the better three fifths are pasted.
 _BACKGROUNDS_TRIED = 8
 _IMAGES_KEYED = 600  # At least, where there are that many; and as many as are to be made.
 
@@ -70,7 +71,8 @@ def synth(
         keyed = key_samples(chosen, labels, model, scratch_folder())
         if not keyed.cutouts:
             raise FiredataError(no_flames(keyed))
-        stock, left_out = keyed.cutouts, keyed.rejected
+        ranked = sorted(keyed.cutouts, key=lambda cutout: -cutout.origin.drawn["score"])
+        stock, left_out = ranked[: max(len(ranked) * 3 // 5, _FLAMES_KEPT)], keyed.rejected
     else:
         stock, left_out = _load_cutouts(data, Path(cutouts).absolute(), min(labels, default="fire"))
         new_classes = sorted({cutout.label for cutout in stock} - set(data.classes))

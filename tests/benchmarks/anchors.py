@@ -89,9 +89,9 @@ def main():
         sizes = rng.choice(np.concatenate(list(sets.values())), count) * rng.uniform(
             0.8, 1.2, (count, 2)
         )
-        start = time.perf_counter()
+        start = time.process_time()
         fit_sizes(sizes, 9, 0)
-        print(f"{count:,} boxes: {time.perf_counter() - start:.2f} s")
+        print(f"{count:,} boxes: {time.process_time() - start:.2f} s")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from scenes import clip_of
 import firedata
 from firedata.synthesis.fitting import load_mask
 from firedata.synthesis.keyer import colour_rule
+from firedata.workers.parallel import single_threaded_libraries
 
 FOLDS = 4
 
@@ -97,9 +98,9 @@ CHANGES = {
 
 
 def iou(method, pixels, truth, boxes):
-    start = time.perf_counter()
+    start = time.process_time()
     found = method(pixels, boxes)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     inside = box_by_box(whole_box)(pixels, boxes)
     return (found & truth & inside).sum() / max(((found | truth) & inside).sum(), 1), seconds
 
@@ -121,7 +122,6 @@ def main():
         def learned(pixels, boxes, keyer=keyer):
             return keyer.mask(pixels, boxes) > 127
 
-        cv2.setNumThreads(1)
         for number, sample in enumerate(held_out):
             case = (
                 firedata.decode(sample.image),
@@ -133,7 +133,7 @@ def main():
                 "Celik's YCbCr rules": celik,
                 "Chen's rules (--keyer rule)": chen,
             }
-            rules |= {"OpenCV GrabCut, every 20th frame": grabcut} if number % 20 == 0 else {}
+            rules |= {"OpenCV GrabCut, every 40th frame": grabcut} if number % 40 == 0 else {}
             for name, rule in rules.items():
                 results[name].append(iou(box_by_box(rule), *case))
             results["firedata"].append(iou(learned, *case))
@@ -148,4 +148,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with single_threaded_libraries():
+        main()

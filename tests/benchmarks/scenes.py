@@ -3,7 +3,6 @@
 import argparse
 import re
 import tempfile
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
@@ -130,20 +129,18 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         data, family = build(args.data, Path(folder), args.edited_clips)
         print(f"{len(data)} images in {len(Counter(family.values()))} families\n")
-        print("| Split | Leak | Families in one group | Size error | Fire share error | Time |")
-        print("|---|---|---|---|---|---|")
+        print("| Split | Leak | Families in one group | Size error | Fire share error |")
+        print("|---|---|---|---|---|")
         methods = {
             "random": at_random,
             "StratifiedGroupKFold on pHash": by_phash,
             "firedata": by_scene,
         }
         for name, method in methods.items():
-            start = time.perf_counter()
             rows = [measure(data, family, *method(data, seed)) for seed in range(args.seeds)]
-            seconds = (time.perf_counter() - start) / args.seeds
             leak, largest, size, share = np.mean(rows, axis=0)
             errors = f"{size:.1f} | {share:.1f}"
-            print(f"| {name} | {leak:.1f}% | {largest:.0f} | {errors} | {seconds:.1f} s |")
+            print(f"| {name} | {leak:.1f}% | {largest:.0f} | {errors} |")
 
 
 if __name__ == "__main__":
