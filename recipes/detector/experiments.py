@@ -22,18 +22,21 @@ from msgspec.structs import replace
 import firedata
 from firedata import Dataset
 
-SIZE = 224
+SIZE = 160
 TRAINING = (
-    f"--scale n --imgsz {SIZE} --epochs 10 --optimizer Adam --lr 0.003 --frozen-share 0 --bf16 "
-    "--noval --workers 0 --hyp lrf=0.05 --hyp warmup_epochs=0 --hyp mosaic=0 --hyp fliplr=0"
+    f"--scale n --imgsz {SIZE} --epochs 10 --optimizer Adam --lr 0.002 --frozen-share 0 --bf16 "
+    "--noval --workers 0 --hyp lrf=0.05 --hyp warmup_epochs=0 --hyp obj=4 --hyp mosaic=0 "
+    "--hyp fliplr=0"
 )
+JITTER = "yolov5 --anchors ours"  # YOLOv5's own random scale, shift and colour stay on.
+STILL = JITTER + "".join(f" --hyp {n}=0" for n in ("scale", "translate", "hsv_h", "hsv_s", "hsv_v"))
 
 Make = Callable[[Path, int], Dataset]  # From the folder of datasets and a seed.
 
 
 class Arm(NamedTuple):
     make: Make
-    options: str = "yolov5 --anchors ours"
+    options: str
     against: str | None = None
 
 
@@ -54,28 +57,29 @@ def _wildfire(data: Path) -> Dataset:
     return firedata.split(firedata.read(data / "wildfire-voc"), "150:216:400")
 
 
-def wildfire(*, fused: str = "0", augmented: float = 0) -> Make:
+def wildfire(*, fused: str = "0", augmented: bool = False) -> Make:
     def make(data: Path, seed: int) -> Dataset:
         backgrounds = firedata.read_backgrounds(data / "backgrounds")
         made = firedata.synth(_wildfire(data), backgrounds, count=fused, size=SIZE, seed=seed)
-        made = firedata.augment(made, flip=f"{min(augmented, 1)}x", use="real", seed=seed)
-        half, quarter = f"{augmented / 2}x", f"{augmented / 4}x"
-        return firedata.augment(
-            made, mosaic4=half, mosaic6=half, cutout=quarter, hole_size=22, size=SIZE, seed=seed
-        )
+        if not augmented:
+            return made
+        made = firedata.augment(made, flip="1x", cutout="1x", use="real", seed=seed)
+        return firedata.augment(made, mosaic4="3x", mosaic6="1x", size=SIZE, zoom=2.5, seed=seed)
 
     return make
 
 
 ARMS = {
-    "scene-split": Arm(scene_split),
-    "random-split": Arm(random_split, against="scene-split"),
-    "real": Arm(wildfire()),
-    "augmented": Arm(wildfire(augmented=1), against="real"),
-    "fused": Arm(wildfire(fused="1x"), against="real"),
-    "all": Arm(wildfire(fused="1x", augmented=1), against="real"),
-    "all-stock-anchors": Arm(wildfire(fused="1x", augmented=1), "yolov5 --anchors stock", "all"),
-    "all-iffdm": Arm(wildfire(fused="1x", augmented=1), "iffdm", "all"),
+    "scene-split": Arm(scene_split, JITTER),
+    "random-split": Arm(random_split, JITTER, "scene-split"),
+    "real": Arm(wildfire(), STILL),
+    "augmented": Arm(wildfire(augmented=True), STILL, "real"),
+    "fused": Arm(wildfire(fused="6x"), STILL, "real"),
+    "all": Arm(wildfire(fused="6x", augmented=True), STILL, "real"),
+    "real-jitter": Arm(wildfire(), JITTER, "real"),
+    "fused-jitter": Arm(wildfire(fused="1x"), JITTER, "real-jitter"),
+    "stock-anchors": Arm(wildfire(), "yolov5 --anchors stock", "real-jitter"),
+    "iffdm": Arm(wildfire(), "iffdm", "real-jitter"),
 }
 
 _making = Lock()
@@ -115,7 +119,7 @@ def main() -> None:
     parser.add_argument("--python", default=Path(__file__).with_name(".venv") / "bin/python")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=1200)
     parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()
