@@ -21,6 +21,7 @@ steps:
   - synth:
       backgrounds: ${backgrounds}
       count: ${fused}
+      optional: true  # With no usable flame or background, say why and go on.
       size: ${size}
   - augment:
       flip: 0.5x

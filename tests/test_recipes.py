@@ -61,6 +61,12 @@ def test_iffdm(cli):
     assert len(list(Path("out/VOC2007/Annotations").iterdir())) == found["images"]
 
 
+def test_iffdm_on_smoke_alone_says_why_it_fuses_nothing(cli):
+    said = cli("run", "iffdm", "--set", f"source={FOREST}", "--drop", "fire", "--set", "size=128")
+    assert "1 fusion step skipped" in said
+    assert "no fire box" in said
+
+
 def test_flame_uav_has_one_class_and_sides_that_fit_the_stride(cli):
     cli(
         "run",

@@ -33,6 +33,7 @@ _HARMLESS = frozenset(
         Kind.RENAMED,
         Kind.EMBEDDED_IMAGE,
         Kind.SPLIT_RATIOS,
+        Kind.NO_FUSION,
         Kind.HELD_OUT_PARENT,
         Kind.EXCLUDED,
     }

@@ -9,7 +9,12 @@ from firedata.core.dataset import Counts, Dataset
 from firedata.core.findings import Finding, Kind, by_kind
 from firedata.core.samples import Split
 
-_LISTED_IN_FULL = (Kind.SPLIT_RATIOS, Kind.UNLABELLED_CLASS, Kind.BURNING_BACKGROUND)
+_LISTED_IN_FULL = (
+    Kind.SPLIT_RATIOS,
+    Kind.NO_FUSION,
+    Kind.UNLABELLED_CLASS,
+    Kind.BURNING_BACKGROUND,
+)
 
 
 def show_written(data: Dataset, out: Path, to: str, as_json: bool) -> None:

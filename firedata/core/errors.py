@@ -14,6 +14,10 @@ class BadOption(FiredataError):
     """An option that is wrong whatever the data. Steps check for these before they look at it."""
 
 
+class NothingToFuse(FiredataError):
+    """The data has no usable flame, or no usable background."""
+
+
 class BadFile(FiredataError):
     """One file cannot be used. Whoever catches this knows which file it was."""
 

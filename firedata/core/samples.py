@@ -46,6 +46,9 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     parents: tuple["Origin", ...] = ()
     drawn: dict[str, Any] = {}
 
+    def __hash__(self) -> int:
+        return hash((self.step, self.key, self.parents))
+
     @property
     def kind(self) -> str:
         """`real`, or the generator that made the image, whether or not it was resized since."""

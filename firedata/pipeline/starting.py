@@ -6,7 +6,6 @@ import statistics
 from pathlib import Path
 from typing import Unpack
 
-from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.kinds import is_fire, size_class
 from firedata.pipeline.sources import ReadOptions, Sources, paths_of, read
@@ -53,9 +52,10 @@ _TILE = """\
 """
 _SYNTH = """\
   - synth:  # Flames keyed from train, fused onto backgrounds.
-      backgrounds: ${{backgrounds}}
-      count: {count}
-      size: ${{size}}
+      backgrounds: ${backgrounds}
+      count: 0.25x
+      size: ${size}
+      optional: true  # With no usable flame or background, say why and go on.
 """
 _ANCHORS = """\
   - anchors:
@@ -94,7 +94,7 @@ def init(
         source=_quoted(relative[0] if len(relative) == 1 else relative),
         reading=reading or _CLASS_HINTS,
         tile=_TILE if side > 1920 and small > len(boxes) / 2 else "",
-        synth=_synth_step(data),
+        synth=_SYNTH if any(is_fire(box.label) for box, _ in boxes) else "",
         anchors=_ANCHORS if len({(b.width, b.height) for b, _ in boxes}) >= 30 else "",
     )
     write_file(path, text.encode())
@@ -104,10 +104,3 @@ def init(
 def _quoted(value: object) -> str:
     """JSON is YAML, and keeps any name a string."""
     return json.dumps(value, ensure_ascii=False)
-
-
-def _synth_step(data: Dataset) -> str:
-    if not any(is_fire(box.label) for sample in data.samples for box in sample.boxes):
-        return ""
-    # Whether any flame is fit to be keyed shows only once the step has run.
-    return _SYNTH.format(count="0  # Try 0.5x, and look first with `firedata synth --preview`.")

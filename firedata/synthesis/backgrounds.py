@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import FiredataError
+from firedata.core.errors import NothingToFuse
 from firedata.core.findings import Finding, Kind, by_kind
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.pixels import Array
@@ -38,7 +38,7 @@ def choose_backdrops(
         pool = [s for s in data.subset("train") if not s.generated and not fire_boxes(s, fire)]
         findings: list[Finding] = []
         if not pool:
-            raise FiredataError(
+            raise NothingToFuse(
                 "There is no background: every train image has fire in it. Name a folder of "
                 "fire-free photos with --backgrounds."
             )
@@ -62,7 +62,7 @@ def choose_backdrops(
                 backdrops.append(Backdrop(sample, land))
     if not backdrops:
         causes = "; ".join(kind.counted(len(group)) for kind, group in by_kind(findings).items())
-        raise FiredataError(
+        raise NothingToFuse(
             f"No background is usable ({causes}; such as {findings[0].file}). Name a folder of "
             "fire-free photos of forest or hills with --backgrounds."
         )

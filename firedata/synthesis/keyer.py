@@ -43,7 +43,7 @@ class Keyer(NamedTuple):
         else:
             inside = colour_rule(patch.pixels[top:bottom, left:right]).astype(np.float32)
         chances[top:bottom, left:right] = inside
-        return chances
+        return _with_cores(chances, patch.pixels) if self.networks else chances
 
     def key(self, pixels: Array, box: Box, within: Rect | None = None) -> tuple[Array, Window]:
         """The chances at the image's own scale, and the window of it that they cover."""
@@ -75,6 +75,15 @@ class Keyer(NamedTuple):
 
         networks = [[(plain(w), plain(b)) for w, b in network] for network in self.networks]
         return msgspec.json.encode(_KeyerFile(FORMAT, credit, networks)) + b"\n"
+
+
+def _with_cores(chances: Array, pixels: Array) -> Array:
+    """White could be sky or a lamp. White with flame all round it is the flame's hottest part."""
+    outside = cv2.copyMakeBorder((chances > 0.6).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    cv2.floodFill(outside, np.zeros(np.add(outside.shape, 2), np.uint8), (0, 0), (2,))
+    enclosed = cv2.erode((outside[1:-1, 1:-1] != 2).view(np.uint8), np.ones((3, 3), np.uint8))
+    chances[(enclosed > 0) & (pixels[..., 0] > 234) & (pixels[..., 1] > 199)] = 1
+    return chances
 
 
 def predict(network: Network, *inputs: Array) -> Array:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import FiredataError
+from firedata.core.errors import FiredataError, NothingToFuse
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.pixels import decode, encode_png, halvings_for
@@ -73,7 +73,7 @@ def key(
 
 def require_fire(data: Dataset, samples: Sequence[Sample], labels: frozenset[str]) -> None:
     if not any(fire_boxes(sample, labels) for sample in samples):
-        raise FiredataError(
+        raise NothingToFuse(
             f"There is no fire box to key. The classes are: {', '.join(data.classes) or '(none)'}. "
             "If one of them marks flames, name it with --fire."
         )

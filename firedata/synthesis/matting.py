@@ -9,6 +9,7 @@ import numpy as np
 
 from firedata.core.boxes import Box, intersection
 from firedata.imaging.pixels import Array
+from firedata.synthesis.edges import has_straight_edge, ruled_share
 from firedata.synthesis.flames import VISIBLE, visible_window
 from firedata.synthesis.keyer import Keyer
 
@@ -115,13 +116,15 @@ def _whole_flame(alpha: Array, limits: Sequence[int]) -> Array:
 
 
 def _lit_smoke(colour: Array, alpha: Array) -> Array:
-    """From 0 to 1: where the matte is smooth, and much cooler than its core."""
+    """From 0 to 1: where the matte is smooth, much cooler than its core, and no pure orange."""
     green, reach = colour[..., 1].copy(), max(round(math.sqrt(alpha.sum()) / 13), 1) * 2 + 1
     weight = _blur(alpha, reach) + 1e-3
     around = _blur(green * alpha, reach) / weight
     grain = np.sqrt(np.abs(_blur((green - around) ** 2 * alpha, reach)) / weight)
+    pure = _ramp(colour[..., 0] - colour[..., 2], 0.62, 0.74) * _ramp(green, 0.36, 0.46)
     cool = _ramp(around / (np.quantile(green[alpha > 0.1], 0.97) + 1e-3), 0.85, 0.68)
-    return cool * _ramp(grain, 0.075, 0.035)
+    smoke: Array = cool * _ramp(grain, 0.075, 0.035) * (1 - pure)
+    return smoke
 
 
 def _judge(colour: Array, alpha: Array, chances: Array) -> float:
@@ -147,29 +150,9 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     flat = heat[shown > 0].std() < 0.07 or greens.std() < 0.06
     if fill > 0.69 or contrast < 0.2 or flat:
         raise Rejected("a patch of glow")
-    ruled = max(_longest_upright(shown), _longest_upright(shown.T)) / math.sqrt(shown.sum())
-    if ruled > 0.5 or _longest_straight(shown) > max(0.27 * math.hypot(width, height), 14):
+    if (ruled := ruled_share(shown)) > 0.5 or has_straight_edge(shown, math.hypot(width, height)):
         raise Rejected("cut in a straight line")
     return cv2.mean(chances, shown)[0] * min(contrast / 0.5, 1) * min(1.2 - 1.6 * ruled, 1)
-
-
-def _longest_straight(shown: Array) -> float:
-    """The longest stretch of the outline that keeps within about a pixel of a line."""
-    outlines, _ = cv2.findContours(shown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    tolerance = max(math.sqrt(shown.sum()) / 50, 0.8)
-    corners = [cv2.approxPolyDP(outline, tolerance, True)[:, 0] for outline in outlines]
-    return max(
-        float(np.hypot(*(points - np.roll(points, 1, axis=0)).T).max()) for points in corners
-    )
-
-
-def _longest_upright(shown: Array) -> int:
-    """The longest exactly upright edge, as a trunk or a wall leaves, less what any curve has."""
-    steps = shown[:, 2:].astype(np.int8) - shown[:, :-2]
-    ends = np.diff(np.pad(np.hstack([steps > 0, steps < 0]).T, ((0, 0), (1, 1))).ravel()).nonzero()[
-        0
-    ]
-    return max(int((ends[1::2] - ends[::2]).max(initial=0)) - 7, 0)
 
 
 def _own_colour(colour: Array, alpha: Array) -> Array:

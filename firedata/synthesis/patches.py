@@ -41,6 +41,7 @@ def cut_patch(pixels: Array, box: Rect) -> Patch:
         max(round((box[2] - x0) * sx), left + 1),
         max(round((box[3] - y0) * sy), top + 1),
     )
+    right, bottom = min(right, width), min(bottom, height)
     crop = pixels[y0:y1, x0:x1]
     while crop.shape[1] >= 2 * width and crop.shape[0] >= 2 * height:
         crop = halve(crop)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from firedata.core.chance import Count, deal, resolve_count
 from firedata.core.dataset import Dataset
-from firedata.core.errors import FiredataError, check_range
+from firedata.core.errors import FiredataError, NothingToFuse, check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import fold
 from firedata.imaging.cache import PixelCache
@@ -42,6 +42,7 @@ def synth(
     negatives: bool = True,
     keyer: StrPath = "learned",
     fire: str | Sequence[str] | None = None,
+    optional: bool = False,
     seed: int = 0,
 ) -> Dataset:
     """The dataset, plus `count` train images of flames fused onto backgrounds.
@@ -50,6 +51,7 @@ def synth(
     to the fire-free train images; each outside one that is used also enters unburnt, unless
     `negatives` is off. An image gets up to `flames` flames. `small` is the share of flames that
     are 16 to 48 pixels long, and `foliage` the share of images in which leaves hide their bases.
+    With no usable flame or background, `optional` gives a finding in place of an error.
     """
     check_range("--size", size, 128, 8192)
     check_range("--flames", flames, 1, 20)
@@ -63,14 +65,19 @@ def synth(
         data, backgrounds = _with_shared_classes(data, backgrounds)
     labels, generator = fire_classes(data, fire), Generator(data, "fused", seed)
     burning = [sample for sample in real if fire_boxes(sample, labels)]
-    if cutouts is None:
-        require_fire(data, real, labels)
-    backdrops, findings = choose_backdrops(data, backgrounds, labels, number, generator.rng)
-    if cutouts is None:
+    try:
+        if cutouts is None:
+            require_fire(data, real, labels)
+        backdrops, findings = choose_backdrops(data, backgrounds, labels, number, generator.rng)
         chosen = generator.rng.sample(burning, min(len(burning), max(number, _IMAGES_KEYED)))
-        keyed = key_samples(chosen, labels, model, scratch_folder())
-        if not keyed.cutouts:
-            raise FiredataError(no_flames(keyed))
+        keyed = key_samples([] if cutouts else chosen, labels, model, scratch_folder())
+        if cutouts is None and not keyed.cutouts:
+            raise NothingToFuse(no_flames(keyed))
+    except NothingToFuse as cause:
+        if not optional:
+            raise
+        return data.with_samples(data.samples, [Finding(Kind.NO_FUSION, "synth", str(cause))])
+    if cutouts is None:
         ranked = sorted(keyed.cutouts, key=lambda cutout: -cutout.origin.drawn["score"])
         stock, left_out = ranked[: max(len(ranked) * 3 // 5, _FLAMES_KEPT)], keyed.rejected
     else:
