@@ -1,0 +1,10 @@
+<annotation>
+	<folder>VOC2007</folder>
+	<filename>&#31354;.jpg</filename>
+	<size>
+		<width>80</width>
+		<height>60</height>
+		<depth>3</depth>
+	</size>
+	<segmented>0</segmented>
+</annotation>
