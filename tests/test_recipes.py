@@ -201,8 +201,11 @@ def test_a_users_function_can_be_a_step(recipe):
 def test_an_exclusion_takes_an_image_and_all_that_was_made_from_it():
     first = run("demo").data
     parent = next(s for s in first.samples if s.origin.kind == "flip").root
-    Path("rejects.json").write_text(f'[{{"file": "{parent.file}"}}]')
+    Path("rejects.json").write_text(f'[{{"file": "{parent.file}"}}, {{"file": "typo.jpg"}}]')
     second = run("demo", {"exclude": "rejects.json"})
     gone = {s.name for s in first.samples} - {s.name for s in second.data.samples}
     assert gone == {s.name for s in first.samples if parent in s.origin.leaves()}
     assert second.steps_run == ["exclude", "anchors"]
+    assert [f.detail for f in second.data.findings if f.kind.value == "stale-exclusion"] == [
+        "typo.jpg"
+    ]

@@ -11,6 +11,7 @@ from firedata.core.boxes import Box, Rect, area, intersection
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
 from firedata.core.findings import Finding, Kind
+from firedata.core.names import fold
 from firedata.core.samples import Sample
 from firedata.imaging.digests import digest_of
 
@@ -50,26 +51,33 @@ def exclude(data: Dataset, *, file: Path | None = None) -> Dataset:
     if file is None:
         return data
     entries = load_exclusions(Path(file))
-    digests = {entry.sha256 for entry in entries} - {""}
+    by_digest = {entry.sha256: entry for entry in entries if entry.sha256}
     by_file = defaultdict(list)
-    for entry in entries:
-        by_file["" if entry.sha256 else entry.file].append(entry)
+    for entry in (entry for entry in entries if not entry.sha256):
+        by_file[fold(entry.file.replace("\\", "/"))].append(entry)
 
     def against(key: tuple[str, int]) -> list[Exclusion]:
-        return [entry for entry in by_file.get(key[0], ()) if entry.bytes in (0, key[1])]
+        return [entry for entry in by_file.get(fold(key[0]), ()) if entry.bytes in (0, key[1])]
 
-    samples, findings = [], []
+    samples, findings, unused = [], [], dict.fromkeys(entries)
     for sample in data.samples:
         found = [entry for leaf in sample.origin.leaves() for entry in against(leaf.key)]
-        whole = bool(found) if sample.generated else any(entry.box is None for entry in found)
-        if whole or (sample.generated and digests and digest_of(sample.image) in digests):
+        if sample.generated and by_digest and (own := by_digest.get(digest_of(sample.image))):
+            found.append(own)
+        if any(sample.generated or entry.box is None for entry in found):
             findings.append(Finding(Kind.EXCLUDED, sample.image.shown))
-            continue
-        rejected = {_best_match(sample, entry) for entry in found} - {None}
-        findings += [
-            Finding(Kind.EXCLUDED, sample.image.shown, f"a {b.label} box") for b in rejected if b
-        ]
-        samples.append(replace(sample, boxes=tuple(b for b in sample.boxes if b not in rejected)))
+        else:
+            rejected = {box: entry for entry in found if (box := _best_match(sample, entry))}
+            findings += [
+                Finding(Kind.EXCLUDED, sample.image.shown, f"a {b.label} box") for b in rejected
+            ]
+            samples.append(
+                replace(sample, boxes=tuple(b for b in sample.boxes if b not in rejected))
+            )
+            found = list(rejected.values())
+        for entry in found:
+            unused.pop(entry, None)
+    findings += [Finding(Kind.STALE_EXCLUSION, str(file), entry.file) for entry in unused]
     return data.with_samples(samples, findings)
 
 
@@ -83,7 +91,7 @@ def _best_match(sample: Sample, entry: Exclusion) -> Box | None:
         return area(intersection(ours, listed)) / max(area(ours), 0 if cut else area(listed))
 
     best = max(
-        (b for b in sample.boxes if b.label.casefold() == entry.label.casefold()),
+        (b for b in sample.boxes if fold(b.label) == fold(entry.label)),
         key=fit,
         default=None,
     )

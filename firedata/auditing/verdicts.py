@@ -34,6 +34,7 @@ _HARMLESS = frozenset(
         Kind.EMBEDDED_IMAGE,
         Kind.SPLIT_RATIOS,
         Kind.NO_FUSION,
+        Kind.STALE_EXCLUSION,
         Kind.HELD_OUT_PARENT,
         Kind.EXCLUDED,
     }

@@ -83,6 +83,7 @@ class Kind(Enum):
     UNLABELLED_CLASS = "unlabelled-class", "noted", "class{es} that one source never labels"
     TINY_IMAGE = "tiny-image", "noted", "image{s} under 10 px a side, which trainers drop"
     LEAK = "leak", "noted", "val or test image{s} sharing a scene with another split"
+    STALE_EXCLUSION = "stale-exclusion", "noted", "exclusion{s} matching nothing"
     NO_FUSION = "no-fusion", "noted", "fusion step{s} skipped"
     SPLIT_RATIOS = "split-ratios", "noted", "split{s} whose size differs from the request"
 
