@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import firedata
-from painting import FIRE, FIRE_ROW, dataset, tree
+from painting import FIRE, FIRE_ROW, coco, dataset, tree
 
 
 def random_case(seed):
@@ -100,3 +100,13 @@ def test_results_by_stem_count_classes_from_0_or_1_and_doubt_is_refused(small):
 def test_predictions_that_cannot_be_scored_are_refused(small, files, cause):
     with pytest.raises(firedata.FiredataError, match=cause):
         firedata.evaluate(firedata.read(small), tree(files, "p"))
+
+
+def test_ids_that_could_be_stems_are_not_guessed():
+    document = coco([(1, 1, [10, 12, 30, 24])], ["2.jpg", "1.jpg"])
+    data = firedata.read(tree({"1.jpg": None, "2.jpg": None, "val.json": document}))
+    result = {"image_id": 2, "category_id": 1, "bbox": [10, 12, 30, 24], "score": 1}
+    path = tree({"r.json": [result]}, "p") / "r.json"
+    with pytest.raises(firedata.FiredataError, match="ids or the images' stems"):
+        firedata.evaluate(data, path)
+    assert firedata.evaluate(data, path, first_id=1).results[0].map50 == 1

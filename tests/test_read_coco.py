@@ -53,3 +53,12 @@ def test_an_id_with_no_name_stops_the_read():
     source = tree({"a.jpg": None, "labels.json": coco([(1, 5, BBOX)])})
     with pytest.raises(firedata.BadInput, match="category_id 5 has no name"):
         firedata.read(source)
+
+
+@pytest.mark.parametrize("whole", ["annotations.json", "trainval.json", "z.json"])
+def test_a_file_of_the_whole_dataset_does_not_undo_the_split_files(whole):
+    files = {"train.json": coco(), "val.json": coco(images=["b.jpg"])}
+    files[whole] = coco([(1, 1, BBOX), (2, 1, BBOX)], ["a.jpg", "b.jpg"])
+    data = firedata.read(tree({"images/a.jpg": None, "images/b.jpg": None, **files}))
+    assert (splits_of(data), kinds_of(data)) == ({"a": "train", "b": "val"}, [])
+    assert boxes_of(data) == {"a": [FIRE], "b": [FIRE]}

@@ -112,3 +112,8 @@ def test_exported_images_are_upright(kind, orientation):
         assert written.getexif().get(0x0112, 1) == 1
         difference = np.asarray(written).astype(int) - np.asarray(ImageOps.exif_transpose(original))
     assert np.abs(difference).mean() < 3
+
+
+def test_labels_of_an_unknown_kind_are_not_taken_for_none():
+    with pytest.raises(firedata.FiredataError, match=r"annotations\.xml holds the labels, export"):
+        firedata.read(tree({"a.jpg": None, "annotations.xml": "<annotations/>"}))

@@ -108,3 +108,10 @@ def test_entities_are_never_expanded():
     head = f'<!DOCTYPE annotation [<!ENTITY x SYSTEM "{secret.as_uri()}">]>'
     with pytest.raises(firedata.BadInput, match="entities"):
         read(head + voc(("a&x;", *FIRE[1:])))
+
+
+def test_split_lists_tell_equal_stems_apart_by_their_folders():
+    files = {"ImageSets/Main/train.txt": "cam1/a\n", "ImageSets/Main/test.txt": "cam2\\a\n"}
+    for camera in ("cam1", "cam2"):
+        files |= {f"JPEGImages/{camera}/a.jpg": None, f"Annotations/{camera}/a.xml": voc(FIRE)}
+    assert splits_of(firedata.read(tree(files))) == {"a": "train", "a_2": "test"}

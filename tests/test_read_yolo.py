@@ -95,3 +95,10 @@ def test_awkward_names_and_odd_image_files():
     firedata.convert(tree({f"images/{n}": v for n, v in images.items()} | labels | NAMES), "out")
     assert boxes_of("out") == {name: [FIRE] for name in ("a.b c", "été [1]", "x", "y")}
     assert kinds_of(firedata.read("out")) == []
+
+
+def test_a_class_list_among_the_labels_must_agree_with_the_yaml():
+    assert read(FIRE_ROW, **{"labels/classes.txt": "Fire\n"}).classes == ("fire", "smoke")
+    with pytest.raises(firedata.FiredataError, match="list different classes"):
+        read(FIRE_ROW, **{"labels/classes.txt": "smoke\nfire\n"})
+    assert boxes_of("src/data.yaml") == {"a": [FIRE]}

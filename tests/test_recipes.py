@@ -58,6 +58,7 @@ def test_iffdm(cli):
     origins = {split: counts["origins"] for split, counts in found["splits"].items()}
     assert list(origins["train"]) == ["real", "flip", "fused", "mosaic4", "mosaic6"]
     assert (origins["val"].keys(), origins["test"]) == ({"real"}, {"real": 5})
+    assert not firedata.read("out").findings
     assert len(list(Path("out/VOC2007/Annotations").iterdir())) == found["images"]
 
 
@@ -138,6 +139,7 @@ def test_a_cached_image_that_was_lost_is_made_again(recipe):
         ("      k: 6", "    k: 6", "line 11: indent this option"),
         ("${source}", "${sauce}", "line 4: unknown setting 'sauce'. Did you mean 'source'"),
         ("steps:", "step:", "line 5: unknown section 'step'. Did you mean 'steps'"),
+        ("k: 6", "k: 6\n  - split", "line 12: `split` changes the train boxes"),
         ("flip: 4", "flip: [4", "cannot be read"),
     ],
 )

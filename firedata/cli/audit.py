@@ -5,6 +5,7 @@ import typer
 import firedata
 from firedata.cli.options import GroupBy, Reading, Running, Size, Sources, flag
 from firedata.cli.terminal import print_json, say, table
+from firedata.core.names import counted
 
 
 def audit(
@@ -29,7 +30,8 @@ def audit(
 def show_audit(found: "firedata.Audit") -> None:
     from firedata.cli.summaries import show_counts, show_findings
 
-    say(f"{found.images:,} images; the real ones show {found.scenes:,} scenes", "bold")
+    images, scenes = counted(found.images, "image{s}"), counted(found.scenes, "scene{s}")
+    say(f"{images}; the real ones show {scenes}", "bold")
     show_counts(found.splits)
     say()
     mixes = {"fire": "fire only", "smoke": "smoke only", "both": "both", "neither": "neither"}

@@ -65,6 +65,9 @@ def _guarded(work: Callable[[], None], running: Running, values: dict[str, Any])
         place = f"{error.filename}: " if error.filename else ""
         fail(f"{place}{error.strerror or error}. No output was left half written.")
         raise typer.Exit(1) from None
+    except UnicodeEncodeError as error:
+        fail(f"The locale cannot spell {error.object!a}. Set PYTHONUTF8=1 and run again.")
+        raise typer.Exit(1) from None
     except KeyboardInterrupt:
         fail("Stopped.")
         raise typer.Exit(130) from None

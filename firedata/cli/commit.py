@@ -15,7 +15,7 @@ def commit(
     """Record any dataset as a version."""
     from firedata.cli.summaries import show_counts, show_findings
 
-    data = reading.read(sources)
+    data = reading.read(sources).without_leaks()
     version = firedata.commit(data, reading.store, message=message, tag=tag)
     if running.json:
         print_json(version)

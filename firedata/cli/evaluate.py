@@ -11,6 +11,7 @@ from firedata.cli.options import (
     option,
 )
 from firedata.cli.terminal import print_json, say, table
+from firedata.core.names import counted
 
 if TYPE_CHECKING:
     from firedata.evaluating.evaluation import Scores
@@ -48,7 +49,8 @@ def evaluate(
     if running.json:
         print_json(asdict(found.results[0]) | asdict(found))
         return
-    say(f"{found.images:,} {found.split} images in {found.scenes:,} scenes", "bold")
+    images, scenes = counted(found.images, "image{s}"), counted(found.scenes, "scene{s}")
+    say(f"{found.split}: {images} in {scenes}", "bold")
     columns = [_column(scores, found.negatives) for scores in found.results]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     names = [scores.predictions for scores in found.results]

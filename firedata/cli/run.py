@@ -92,4 +92,5 @@ def _show_plan(recipe: str, values: dict[str, object], store: Path, as_json: boo
         for step in steps
     ]
     table(["step", *splits, "adds", "options"], rows)
-    say("\nNothing was written. Fewer backgrounds may prove usable.")
+    doubt = any("background" in step.added for step in steps)
+    say("\nNothing was written." + " Fewer backgrounds may prove usable." * doubt)

@@ -7,6 +7,7 @@ from typing import Any
 from firedata.cli.terminal import print_json, say, table
 from firedata.core.dataset import Counts, Dataset
 from firedata.core.findings import Finding, Kind, by_kind
+from firedata.core.names import counted
 from firedata.core.samples import Split
 
 _LISTED_IN_FULL = (
@@ -21,7 +22,7 @@ def show_written(data: Dataset, out: Path, to: str, as_json: bool) -> None:
     if as_json:
         print_json(written(data, out, to))
         return
-    say(f"Wrote {len(data):,} images to {out} ({to})", "bold green")
+    say(f"Wrote {counted(len(data), 'image{s}')} to {out} ({to})", "bold green")
     show_counts(data.counts())
     show_findings(data.findings)
     if not any(sample.split in ("val", "test") for sample in data.samples):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from firedata.core.findings import Finding
+from firedata.core.findings import Finding, Kind
 from firedata.core.samples import SPLITS, Sample, Split
 
 Sizes = tuple[tuple[float, float], ...]
@@ -48,6 +48,22 @@ class Dataset(Struct, frozen=True):
     ) -> "Dataset":
         """A copy that holds `samples` instead, with `findings` added to the account."""
         return replace(self, samples=tuple(samples), findings=(*self.findings, *findings))
+
+    def without_leaks(self) -> "Dataset":
+        """Leave out each generated image that lies outside train, or has a parent that does."""
+        made = [sample for sample in self.samples if sample.generated]
+        held_out = {
+            s.root.key for s in self.samples if made and s.subset != "train" and not s.generated
+        }
+        leaking = {
+            sample.name: Finding(Kind.HELD_OUT_PARENT, sample.image.shown)
+            for sample in made
+            if sample.subset != "train"
+            or any(leaf.key in held_out for leaf in sample.origin.leaves())
+        }
+        return self.with_samples(
+            (s for s in self.samples if s.name not in leaking), leaking.values()
+        )
 
     def counts(self) -> dict[Split, "Counts"]:
         """What each split that has images holds."""

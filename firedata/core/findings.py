@@ -46,7 +46,7 @@ class Kind(Enum):
     HELD_OUT_PARENT = (
         "held-out-parent",
         "left out",
-        "generated image{s} with a parent outside train",
+        "generated image{s} that would leak across splits",
     )
     HELD_OUT_BACKGROUND = (
         "held-out-background",
@@ -84,6 +84,7 @@ class Kind(Enum):
     TINY_IMAGE = "tiny-image", "noted", "image{s} under 10 px a side, which trainers drop"
     LEAK = "leak", "noted", "val or test image{s} sharing a scene with another split"
     STALE_EXCLUSION = "stale-exclusion", "noted", "exclusion{s} matching nothing"
+    STALE_ROW = "stale-row", "noted", "list row{s} at odds with the XML, which alone is read"
     NO_FUSION = "no-fusion", "noted", "fusion step{s} skipped"
     SPLIT_RATIOS = "split-ratios", "noted", "split{s} whose size differs from the request"
 

@@ -14,6 +14,9 @@ LAYOUTS: dict[str, Layout] = {
     "labelme": labelme.LABELME,
 }
 
+# The formats whose labels can also be written to a subfolder of an output, and its name.
+BESIDE = {"voc": "VOC2007", "coco": "coco"}
+
 
 def layout_named(name: str) -> Layout:
     if name not in LAYOUTS:

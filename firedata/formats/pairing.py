@@ -154,7 +154,11 @@ def pair(annotations: Sequence[Annotation], images: Collection[str]) -> Pairs:
             pairs.orphans.append(annotation)
         elif rivals:
             pairs.ambiguous.append((annotation, match[1]))
-        elif image not in best_fit or _same_picture(fit, best_fit[image], annotation):
+        elif (
+            image not in best_fit
+            or _same_picture(fit, best_fit[image], annotation)
+            or _listed_again(annotation, pairs.by_image[image][0], image)
+        ):
             best_fit.setdefault(image, fit)
             pairs.by_image.setdefault(image, []).append(annotation)
         elif fit > best_fit[image]:
@@ -185,3 +189,10 @@ def _same_picture(fit: _Fit, other: _Fit, annotation: Annotation) -> bool:
             other.affinity,
         )
     return fit == other
+
+
+def _listed_again(annotation: Annotation, earlier: Annotation, image: str) -> bool:
+    """Whether a COCO file of the whole dataset and one of a split, side by side, both have it."""
+    splits = {annotation.split, earlier.split, split_of_folder(folder_of(image))} - {None}
+    beside = folder_of(annotation.file) == folder_of(earlier.file)
+    return not annotation.stem and beside and annotation.file != earlier.file and len(splits) < 2

@@ -103,7 +103,7 @@ def _coco_rows(
         isinstance(entry, dict) and keys <= entry.keys() for entry in entries
     ):
         raise BadFile("COCO results are a list of image_id, category_id, bbox and score")
-    images, labels = _coco_ids(entries, data, stems)
+    images, labels = _coco_ids(entries, data, stems, first_id)
     labels = labels or _counted_ids(entries, data.classes, first_id)
     rows: dict[str, list[Prediction]] = {}
     for number, entry in enumerate(entries, 1):
@@ -120,15 +120,24 @@ def _coco_rows(
 
 
 def _coco_ids(
-    entries: list[dict[str, Any]], data: Dataset, stems: set[str]
+    entries: list[dict[str, Any]], data: Dataset, stems: set[str], first_id: int | None
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The stem for each image id and, where a COCO file gave the ids, the class for each."""
     named = {coco.id_key(e["image_id"]): str(e.get("file_name", "")) for e in entries}
     numeric = all(key.isdecimal() for key in named)
-    if numeric and (tables := _source_ids(data, stems)) and named.keys() <= tables[0].keys():
-        return tables
     # YOLOv5 and Ultralytics write the stem as the id, and as a number if it is one.
     by_number = {str(int(stem)): stem for stem in stems if stem.isdecimal()}
+    tables = _source_ids(data, stems) if numeric and first_id is None else None
+    if tables and named.keys() <= tables[0].keys():
+        if not named.keys() <= by_number.keys() or all(tables[0][k] == by_number[k] for k in named):
+            return tables
+        if not all(named.values()):
+            raise BadFile(
+                "its image ids could be the COCO file's ids or the images' stems. For stems, pass "
+                "--first-id with the first category id; for ids, add file_name to each result"
+            )
+        if all(fold(stem_of(file)) == tables[0][key] for key, file in named.items()):
+            return tables
     if numeric and not all(named.values()) and not named.keys() <= by_number.keys():
         raise BadFile(
             "its image ids are numbers that only a COCO file can explain. As the dataset, name "

@@ -105,7 +105,8 @@ def _unlabelled_classes(samples: Sequence[Sample]) -> list[Finding]:
     """A source that labels fire alone teaches a detector that its smoke is background."""
     labelled: dict[str, set[str]] = defaultdict(set)
     for sample in samples:
-        if sample.boxes and not sample.generated:
+        # A few images that were added to an output by hand are no source of their own.
+        if sample.boxes and not sample.generated and not sample.root.drawn.get("added"):
             labelled[sample.root.source].update(box.label for box in sample.boxes)
     return [
         Finding(Kind.UNLABELLED_CLASS, source, f"no {label} box; any {label} in it is background")
@@ -135,10 +136,11 @@ def nothing_read(source: Dataset) -> str:
     """Why a source gave no image."""
     groups = by_kind(source.findings)
     seen = "; ".join(kind.counted(len(group)) for kind, group in groups.items())
-    remedy = (
-        "Pass --unlabelled negative if these images show no fire or smoke."
-        if Kind.NO_ANNOTATION in groups and Kind.NO_IMAGE not in groups
-        else "Name a folder that holds both the images and their LabelMe, VOC, YOLO or COCO labels."
-    )
+    others = groups.get(Kind.OTHER_FILE, [])
+    remedy = "Name a folder that holds both the images and their LabelMe, VOC, YOLO or COCO labels."
+    if foreign := [f.file for f in others if f.file.lower().endswith((".xml", ".json", ".csv"))]:
+        remedy = f"If {foreign[0]} holds the labels, export them as LabelMe, VOC, YOLO or COCO."
+    elif Kind.NO_ANNOTATION in groups and Kind.NO_IMAGE not in groups:
+        remedy = "Pass --unlabelled negative if these images show no fire or smoke."
     found = seen or "no files"
     return f"No labelled image was read from {source.inputs[0]} (found: {found}). {remedy}"

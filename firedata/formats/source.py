@@ -13,7 +13,7 @@ from firedata.core.samples import SPLITS, ImageFile, Origin, Sample, Split
 from firedata.formats import sidecar, voc
 from firedata.formats.annotation import Annotation, split_of_folder
 from firedata.formats.embedded import embedded_images
-from firedata.formats.layouts import LAYOUTS
+from firedata.formats.layouts import BESIDE
 from firedata.formats.locating import Located, files_to_read, sidecars
 from firedata.formats.mending import mend
 from firedata.formats.pairing import pair
@@ -25,6 +25,7 @@ from firedata.formats.tree import (
     printable,
     stem_of,
     suffix_of,
+    tails,
 )
 from firedata.formats.yolo_config import find_configs, listed_splits
 from firedata.formats.yolo_ids import name_ids
@@ -59,6 +60,9 @@ class SourceReader:
         self._reader = self._choose_reader()
         annotations = self._annotations()
         self._add_samples(annotations)
+        if "" in self._sidecars and (header := self._sidecars[""][0]).layout == "voc-list":
+            for file, image in voc.stale_rows(self._tree, self.samples, header.classes):
+                self._note(Kind.STALE_ROW, file, image)
         if not located.labels_in and not located.images_in and not located.config:
             self._note_unread()
 
@@ -79,9 +83,11 @@ class SourceReader:
             return self._options.reader
         if self._located.config:
             return "yolo"
-        layout = LAYOUTS.get(self._sidecars[""][0].layout) if "" in self._sidecars else None
-        if layout and self._found.labels[layout.reads_as]:
-            return layout.reads_as
+        beside = [
+            f"{home}/{name}".lstrip("/") for home in self._sidecars for name in BESIDE.values()
+        ]
+        for labels in self._found.labels.values() if beside else ():
+            labels[:] = [a for a in labels if not any(is_within(a.file, part) for part in beside)]
         return detect_format(self._found, self._tree)
 
     def _annotations(self) -> list[Annotation]:
@@ -180,6 +186,8 @@ class SourceReader:
             home = next((f for f in ancestors(folder_of(file)) if f in self._sidecars), None)
             if home is not None and (record := self._sidecars[home][1].get(sample.name)):
                 sample = sidecar.restore(sample, record)
+            elif home is not None and self._sidecars[home][1]:
+                sample = replace(sample, origin=replace(origin, drawn={"added": True}))
         self.samples.append(sample)
 
     def _boxes(
@@ -192,7 +200,9 @@ class SourceReader:
                 if annotation.error:
                     raise BadFile(annotation.error)
                 boxes, notes = mend(annotation, image)
-                if versions and annotation.stem and set(boxes) != set(versions[0]):
+                if set(boxes) in map(set, versions):
+                    continue
+                if versions and annotation.stem:
                     other = self._tree.show(labels[0].file)
                     raise BadFile(f"{other} gives the same image other boxes; remove one of them")
             except BadFile as error:
@@ -218,7 +228,8 @@ class SourceReader:
                     return self._listed[place]
         for folder in ancestors(folder_of(file)) if self._devkits else ():
             if folder in self._devkits:
-                return self._devkits[folder].get(fold(stem_of(file)), set())
+                listed, path = self._devkits[folder], fold(file.rpartition(".")[0])
+                return next((listed[tail] for tail in tails(path) if tail in listed), set())
         return set()
 
     def _split(self, file: str, labels: list[Annotation]) -> Split | None:
@@ -242,7 +253,5 @@ class SourceReader:
             if "imagesets/" not in file.lower() and not split_of_folder(stem_of(file))
         ]
         for file in sorted({*found.others, *texts, *unread}):
-            if not self._sidecars or (
-                folder_of(file) not in self._sidecars and "" not in self._sidecars
-            ):
+            if folder_of(file) not in self._sidecars and not (self._sidecars and file in unread):
                 self._note(Kind.OTHER_FILE, file)

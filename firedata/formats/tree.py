@@ -103,6 +103,12 @@ def ancestors(folder: str) -> list[str]:
     return [folder, *ancestors(folder_of(folder))] if folder else [""]
 
 
+def tails(path: str) -> list[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
 def is_within(file: str, folder: str) -> bool:
     return not folder or file == folder or file.startswith(folder + "/")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from firedata.core.boxes import Box, Polygon, edge_gap, envelope
 from firedata.core.errors import BadFile
 from firedata.core.names import fold
-from firedata.core.samples import SPLITS, Split
+from firedata.core.samples import SPLITS, Sample, Split
 from firedata.formats.annotation import Annotation, declared_size, decode_text, numbers, split_named
 from firedata.formats.layout import (
     NEVER_IN_NAMES,
@@ -20,7 +20,7 @@ from firedata.formats.layout import (
     whole_pixels,
     with_new_root,
 )
-from firedata.formats.tree import Tree, name_of, stem_of
+from firedata.formats.tree import Tree, name_of, stem_of, tails
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -122,7 +122,7 @@ def _outline(polygon: "Element") -> Polygon:
 
 
 def split_lists(tree: Tree) -> dict[str, dict[str, set[Split]]]:
-    """For each devkit folder, the splits that its lists give to each folded image stem."""
+    """For each devkit folder, the splits that its lists give to each folded path's tails."""
     devkits: dict[str, dict[str, set[Split]]] = {}
     matches = [m for f in tree.files if f[-4:].lower() == ".txt" and (m := _LIST_FILE.fullmatch(f))]
     for match in sorted(matches, key=lambda m: m[2].lower() == "trainval"):
@@ -131,12 +131,12 @@ def split_lists(tree: Tree) -> dict[str, dict[str, set[Split]]]:
             continue
         listed = devkits.setdefault(match[1].rstrip("/"), {})
         for line in filter(str.strip, tree.read_text(match[0]).splitlines()):
-            name = fold(name_of(line.replace("\\", "/")))
-            stem = re.sub(r"\.(jpe?g|png|bmp|xml)$", "", name)
-            if split:
-                listed.setdefault(stem, set()).add(split)
-            elif "val" not in listed.setdefault(stem, set()):
-                listed[stem].add("train")
+            path = re.sub(r"\.(jpe?g|png|bmp|xml)$", "", fold(line.replace("\\", "/")))
+            for tail in tails(path):
+                if split:
+                    listed.setdefault(tail, set()).add(split)
+                elif "val" not in listed.setdefault(tail, set()):
+                    listed[tail].add("train")
     return devkits
 
 
@@ -192,13 +192,16 @@ def _image_sets(base: str, export: Export) -> dict[str, str]:
     return {f"{base}ImageSets/Main/{name}.txt": lines(stems) for name, stems in names.items()}
 
 
+def _row(sample: Sample, classes: Sequence[str]) -> list[str]:
+    boxes = [(*whole_pixels(box.xyxy), classes.index(box.label)) for box in sample.boxes]
+    return [",".join(map(str, box)) for box in boxes]
+
+
 def _box_lists(export: Export) -> dict[str, str]:
     def row(placed: Placed) -> str:
-        boxes = [
-            ",".join(map(str, (*whole_pixels(box.xyxy), export.classes.index(box.label))))
-            for box in placed.sample.boxes
-        ]
-        return " ".join([f"{export.root.as_posix()}/{placed.file}", *boxes])
+        return " ".join(
+            [f"{export.root.as_posix()}/{placed.file}", *_row(placed.sample, export.classes)]
+        )
 
     parts = export.splits()
     return {
@@ -206,6 +209,24 @@ def _box_lists(export: Export) -> dict[str, str]:
         **{f"2007_{split}.txt": lines(map(row, parts.get(split, []))) for split in SPLITS},
         "classes.txt": lines(export.classes),
     }
+
+
+def stale_rows(
+    tree: Tree, samples: Sequence[Sample], classes: Sequence[str]
+) -> list[tuple[str, str]]:
+    """The (list, image) pairs in an output's `2007_*.txt` that its XML and ImageSets contradict."""
+    known = {sample.name: sample for sample in samples}
+    if "classes.txt" in tree.files:
+        classes = tree.read_text("classes.txt").splitlines()
+    stale = []
+    for split in (split for split in SPLITS if f"2007_{split}.txt" in tree.files):
+        rows = map(str.split, tree.read_text(f"2007_{split}.txt").splitlines())
+        for path, *boxes in filter(None, rows):
+            sample = known.get(stem_of(path))
+            named = sample and all(box.label in classes for box in sample.boxes)
+            if not (sample and named and (sample.subset, _row(sample, classes)) == (split, boxes)):
+                stale.append((f"2007_{split}.txt", name_of(path)))
+    return stale
 
 
 def _repoint(root: Path) -> dict[str, str]:

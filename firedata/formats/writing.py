@@ -9,14 +9,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, FiredataError
+from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
 from firedata.core.samples import Sample
 from firedata.formats import sidecar
 from firedata.formats.anchor_files import anchor_files
 from firedata.formats.layout import Export, Layout, Placed
-from firedata.formats.layouts import layout_named
+from firedata.formats.layouts import BESIDE, layout_named
 from firedata.formats.tree import folder_of, suffix_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
@@ -89,7 +89,7 @@ def _fill(
     extra_files: Mapping[str, bytes],
 ) -> Dataset:
     """Write into `folder` an output that will stand at `root`."""
-    if not data.samples:
+    if not (data := data.without_leaks()).samples:
         raise FiredataError("There is no image to write.")
     to, labels_only, first_id, movable = style
     layout = layout_named(to)
@@ -117,11 +117,9 @@ def _fill(
     return data
 
 
-def label_files(data: Dataset, to: str, folder: str) -> dict[str, bytes]:
+def label_files(data: Dataset, to: str) -> dict[str, bytes]:
     """The labels of `data` in another format, as files for a subfolder of its YOLO output."""
-    layout = layout_named(to)
-    if layout.repoint:
-        raise BadOption(f"{to} labels cannot stand apart from their images. Use voc or coco.")
+    layout, folder = layout_named(to), BESIDE[to]
     placed, _ = _place(data, layout, labels_only=True)
     export = Export(Path(folder), data.classes, placed, 1)
     texts = layout.index_files(export) if layout.index_files else {}

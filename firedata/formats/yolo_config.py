@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from firedata.core.errors import BadFile, FiredataError
+from firedata.core.names import fold
 from firedata.core.samples import Split
 from firedata.formats.annotation import decode_text, split_named
 from firedata.formats.tree import Tree, ancestors, folder_of, name_of, stem_of, suffix_of
@@ -116,13 +117,23 @@ def class_list_for(folder: str, configs: Sequence[Config], tree: Tree) -> Config
         near = named
     near = [c for c in near if stem_of(c.file).lower() in ("data", "dataset")] or near
     near = [c for c in near if suffix_of(c.file) in CONFIG_SUFFIXES] or near
+    if near and suffix_of(near[0].file) not in CONFIG_SUFFIXES:
+        # A list that a labelling tool left among the labels must agree with the YAML above it.
+        for outer in (c for c in named if folder_of(c.file) in ancestors(folder)):
+            if stem_of(outer.file).lower() in ("data", "dataset"):
+                shorter = _folded(near[0]).items() <= _folded(outer).items()
+                near = [outer] if shorter else [near[0], outer]
     for other in near[1:]:
-        if other.names != near[0].names:
+        if _folded(other) != _folded(near[0]):
             raise FiredataError(
                 f"{tree.show(near[0].file)} and {tree.show(other.file)} list different classes. "
                 "Remove one, or pass the right YAML file as the source."
             )
     return near[0] if near else None
+
+
+def _folded(config: Config) -> dict[str, str]:
+    return {class_id: fold(name) for class_id, name in config.names.items()}
 
 
 def listed_splits(
@@ -139,7 +150,8 @@ def listed_splits(
             if place is not None:
                 places.setdefault(place, set()).add(split)
     for file in lists:
-        if file not in places and (named := split_named(stem_of(file))):
+        named = None if "imagesets/" in file.lower() else split_named(stem_of(file))  # VOC's own.
+        if named and file not in places:
             places[file] = {named}
     missing = []
     for file in [place for place in places if suffix_of(place) == ".txt"]:

@@ -65,8 +65,10 @@ class _Nodes(NamedTuple):
             raise BadOption(f"{self.place(node)}: {what} must be a map of `name: value` lines.")
         entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value in entries:
-                raise BadOption(f"{self.place(key)}: this key is repeated, or is not a name.")
+            if not isinstance(key, yaml.ScalarNode):
+                raise BadOption(f"{self.place(key)}: a key must be a plain name.")
+            if key.value in entries:
+                raise BadOption(f"{self.place(key)}: {key.value!r} is given twice.")
             entries[key.value] = key, value
         return entries
 

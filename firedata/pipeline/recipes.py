@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError, check_choices, unknown
-from firedata.formats.layouts import LAYOUTS
+from firedata.formats.layouts import BESIDE, LAYOUTS
 from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
 from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
 from firedata.pipeline.sources import read
@@ -15,7 +15,6 @@ from firedata.pipeline.steps import STEPS, StepFunction
 from firedata.workers.outputs import StrPath
 
 _WRITE_OPTIONS = {"to": str, "also": str, "model": Path, "first_id": int}
-_LABELS_BESIDE = ("voc", "coco")
 
 
 class Step(NamedTuple):
@@ -62,10 +61,14 @@ def load_recipe(
         return typed_options(section.name, texts, known)
 
     functions = {**STEPS, **own_steps}
-    steps = []
+    steps: list[Step] = []
     for section in file.steps:
         if section.name not in functions:
             raise BadOption(f"{section.place}: {unknown('step', section.name, functions)}")
+        if section.name in ("split", "tile") and any(step.name == "anchors" for step in steps):
+            raise BadOption(
+                f"{section.place}: `{section.name}` changes the train boxes. Put `anchors` later."
+            )
         known = parameters(functions[section.name], skip=1)
         values = {"seed": seed} if "seed" in known else {}
         steps.append(Step(section.name, functions[section.name], values | options(section, known)))
@@ -73,7 +76,7 @@ def load_recipe(
     writing = options(file.write, _WRITE_OPTIONS)
     try:
         check_choices("to", [writing.get("to", "yolo")], LAYOUTS)
-        check_choices("also", [writing.get("also", "voc")], _LABELS_BESIDE)
+        check_choices("also", [writing.get("also", "voc")], BESIDE)
     except BadOption as error:
         raise BadOption(f"{file.write.place}: {error}") from None
     if "model" in writing and not any(step.name == "anchors" for step in steps):

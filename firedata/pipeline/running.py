@@ -27,8 +27,6 @@ from firedata.workers.runtime import configure
 
 REPORT = "report.html"
 
-_BESIDE = {"voc": "VOC2007", "coco": "coco"}
-
 
 class Run(NamedTuple):
     version: Version
@@ -67,14 +65,14 @@ def run(
     with opened.job() as job, configure(scratch=job):
         inputs = read_inputs(loaded, opened, job)
         chain = _Chain(inputs, opened, job)
-        data = replace(chain.result(len(inputs.steps)), inputs=inputs.paths)
+        data = replace(chain.result(len(inputs.steps)), inputs=inputs.paths).without_leaks()
         if not data.samples:
             raise FiredataError("The recipe's steps left no image.")
         files = {}
         if model := loaded.write.get("model"):
             files[model.name] = patched_model(model, data.anchors, len(data.classes))
         if also := loaded.write.get("also"):
-            files |= label_files(data, also, _BESIDE[also])
+            files |= label_files(data, also)
         before = opened.ids()
         version = history.record(
             data,

@@ -63,20 +63,18 @@ def check_result(step: str, data: object) -> Dataset:
     """Hold a user's step to the rules that the built-in ones keep."""
     if not isinstance(data, Dataset):
         raise FiredataError(f"The step {step} returned {type(data).__name__}, not a Dataset.")
-    held_out = {s.root.key for s in data.samples if not s.generated and s.subset != "train"}
+    safe = {sample.name for sample in data.without_leaks().samples}
     names: set[str] = set()
     for sample in data.samples:
-        fault = _fault(sample, data.classes, held_out)
+        fault = _fault(sample, data.classes, safe)
         if fault or fold(sample.name) in names:
             raise FiredataError(f"After the step {step}, {sample.name} {fault or 'occurs twice'}.")
         names.add(fold(sample.name))
     return data
 
 
-def _fault(sample: Sample, classes: tuple[str, ...], held_out: set[tuple[str, int]]) -> str:
-    if sample.generated and (
-        sample.subset != "train" or any(leaf.key in held_out for leaf in sample.origin.leaves())
-    ):
+def _fault(sample: Sample, classes: tuple[str, ...], safe: set[str]) -> str:
+    if sample.name not in safe:
         return "is generated, so it and its parents must be in train"
     for box in sample.boxes:
         x0, y0, x1, y1 = box.xyxy

@@ -24,7 +24,7 @@ def commit(
     opened = Store(store)
     check_apart(opened, data.inputs)
     with opened.job() as job:
-        return record(data, opened, job, tag, message=message)
+        return record(data.without_leaks(), opened, job, tag, message=message)
 
 
 def check_apart(store: Store, inputs: tuple[str, ...]) -> None:
