@@ -7,14 +7,13 @@ import pytest
 
 import firedata
 
-distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
-
 SETTINGS = {"augment.mosaic4": 300, "size": 256}
 
 
 @pytest.fixture
 def cluster():
     """The address of a scheduler on loopback, and its two worker processes."""
+    distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
     def start(program, *words):
         command = [sys.executable, "-m", f"distributed.cli.dask_{program}", "--host", "127.0.0.1"]

@@ -4,7 +4,6 @@ import signal
 import socket
 import subprocess
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,10 +14,9 @@ from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
 
 HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")
 
-pytestmark = [
-    pytest.mark.skipif(not find_spec("fiftyone"), reason="the view extra is not installed"),
-    pytest.mark.skipif(not HAS_DATABASE, reason="no mongod on PATH and no FIFTYONE_DATABASE_URI"),
-]
+# This part of FiftyOne fails to import once Dask has, so it comes in before any test runs.
+pytest.importorskip("eta", reason="the view extra is not installed")
+pytestmark = pytest.mark.skipif(not HAS_DATABASE, reason="no mongod, and no FIFTYONE_DATABASE_URI")
 
 
 def homes(folder):

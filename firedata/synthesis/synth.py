@@ -26,7 +26,7 @@ _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box 
 _CACHE_MEGABYTES = 250  # In each worker process.
 _FLAMES_KEPT = 60  # Past this many, only the better three fifths are pasted.
 _BACKGROUNDS_TRIED = 8
-_IMAGES_KEYED = 600  # At least, where there are that many; and as many as are to be made.
+_IMAGES_KEYED = 600, 2000  # As many as are to be made, within these bounds.
 
 
 def synth(
@@ -69,7 +69,9 @@ def synth(
         if cutouts is None:
             require_fire(data, real, labels)
         backdrops, findings = choose_backdrops(data, backgrounds, labels, number, generator.rng)
-        chosen = generator.rng.sample(burning, min(len(burning), max(number, _IMAGES_KEYED)))
+        chosen = generator.rng.sample(
+            burning, min(len(burning), sorted((number, *_IMAGES_KEYED))[1])
+        )
         keyed = key_samples([] if cutouts else chosen, labels, model, scratch_folder())
         if cutouts is None and not keyed.cutouts:
             raise NothingToFuse(no_flames(keyed))
