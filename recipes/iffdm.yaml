@@ -8,7 +8,7 @@ settings:
   backgrounds:  # Fire-free photos. Defaults to those in train.
   exclude:  # The list of rejects that `firedata view` writes.
   model:  # A YOLOv5 .yaml or Darknet .cfg to patch with the anchors.
-  fused: 0.5x  # 0.5x is half as many as there are real train images.
+  fused: 0.25x  # A quarter as many as there are real train images.
   size: 640
   seed: 0
 
@@ -24,7 +24,7 @@ steps:
       optional: true  # With no usable flame or background, say why and go on.
       size: ${size}
   - augment:
-      flip: 0.5x
+      flip: 0.25x
       use: real
   - augment:
       mosaic4: 0.25x
