@@ -1,7 +1,7 @@
 """Build datasets of any size from the photos in a folder. No two images are copies."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from random import Random
 
 import cv2
@@ -47,6 +47,12 @@ def _collage(photos, shape, rng):
 
 def collages(data, folder, count, kind):
     """A VOC dataset, made once."""
+    # In another process: a child's peak memory is never reported below its parent's.
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(_collages, data, folder, count, kind).result()
+
+
+def _collages(data, folder, count, kind):
     out = folder / f"{kind}-{count}"
     if not out.exists():
         source = firedata.read(data / "wildfire-voc").samples

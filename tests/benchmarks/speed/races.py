@@ -19,6 +19,10 @@ def row(job, ours, theirs):
 
 def convert(args):
     source = collages(args.data, args.work, 13_688, "web")
+    # Datumaro needs the classes listed, and would convert each image once for every list it is in.
+    (source / "labelmap.txt").write_text("background:0,0,0::\nfire:255,0,0::\n")
+    for name in ("trainval", "val", "test"):
+        (source / f"ImageSets/Main/{name}.txt").unlink(missing_ok=True)
     peers = [args.peers / "bin/python", JOBS]
     theirs = {"`cp -r`": timed(["cp", "-r", source, "out"], "out", 3).seconds}
     for name in ("datumaro", "supervision"):
