@@ -55,16 +55,17 @@ def show_counts(counts: Mapping[Split, Counts]) -> None:
     table(["", *counts], rows)
 
 
-def show_findings(findings: Sequence[Finding], examples: int = 1) -> None:
+def show_findings(findings: Sequence[Finding]) -> None:
     """A line for each kind, with some of its files. `--json` has them all."""
     outcome = None
-    for kind, group in by_kind(findings).items():
+    groups = by_kind(findings)
+    for kind, group in groups.items():
         if kind.outcome != outcome:
             outcome = kind.outcome
             say(f"\n{outcome.capitalize()}:", "bold")
         say(f"  {kind.counted(len(group))}")
-        shown = group[: 20 if kind.outcome == "bad" or kind in _LISTED_IN_FULL else examples]
+        shown = group[: 20 if kind.outcome == "bad" or kind in _LISTED_IN_FULL else 1]
         for finding in shown:
             say(f"      {finding.file}{': ' if finding.detail else ''}{finding.detail}", "dim")
-    if any(len(group) > examples for group in by_kind(findings).values()):
+    if any(len(group) > 1 for group in groups.values()):
         say("--json lists every file.", "dim")

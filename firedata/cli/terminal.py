@@ -16,11 +16,15 @@ _QUIET_SECONDS, _REFRESH_SECONDS = 0.3, 0.1
 _bars: list[Any] = []  # The progress display, while it is on screen.
 
 
+def _clear_bars() -> None:
+    while _bars:
+        _bars.pop().stop()
+
+
 def _console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    while _bars:
-        _bars.pop().stop()
+    _clear_bars()
     console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 10_000
     return console
@@ -66,8 +70,7 @@ def print_json(value: object) -> None:
 
     import msgspec
 
-    while _bars:
-        _bars.pop().stop()
+    _clear_bars()
     print(json.dumps(msgspec.to_builtins(value, enc_hook=str, str_keys=True)))
 
 
@@ -97,5 +100,4 @@ def progress_bars() -> Iterator[Progress | None]:
     try:
         yield show if sys.stderr.isatty() else None
     finally:
-        while _bars:
-            _bars.pop().stop()
+        _clear_bars()

@@ -106,8 +106,8 @@ class SourceReader:
     def _name_ids(self, annotations: list[Annotation]) -> list[Annotation]:
         tree, given = self._tree, self._located.config
         configs = [given] if given else find_configs(tree, self._found.configs)
-        if not any(config.names for config in configs):
-            configs += find_configs(tree, self._found.configs) if given else []
+        if given and not given.names:
+            configs += find_configs(tree, self._found.configs)
         lists = [] if given and given.names else self._found.texts
         self._listed, missing = listed_splits(tree, configs, lists)
         for file, line in missing:
@@ -200,7 +200,7 @@ class SourceReader:
                 if annotation.error:
                     raise BadFile(annotation.error)
                 boxes, notes = mend(annotation, image)
-                if set(boxes) in map(set, versions):
+                if versions and set(boxes) in map(set, versions):
                     continue
                 if versions and annotation.stem:
                     other = self._tree.show(labels[0].file)
