@@ -19,7 +19,7 @@ RUN = ["run", "r.yaml", "-o", "out", "--overwrite", "--workers", "1"]
 
 # Does something to the process just before its n-th change to the file system.
 SABOTEUR = """
-import errno, os, sys
+import errno, os, signal, sys
 import firedata.pipeline.running
 from firedata.cli import main
 
@@ -36,6 +36,7 @@ def hook(event, args):
         if action.isdigit() and count == due:
             os.kill(os.getpid(), int(action))
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 sys.addaudithook(hook)
 try:
     main()
