@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 import firedata
-from painting import SAMPLES, digests, tree
+from painting import FIRE, SAMPLES, boxes_of, digests, tree, voc
 
 FOREST = SAMPLES / "forest"
 RECIPE = """\
@@ -211,3 +211,12 @@ def test_an_exclusion_takes_an_image_and_all_that_was_made_from_it():
     assert [f.detail for f in second.data.findings if f.kind.value == "stale-exclusion"] == [
         "typo.jpg"
     ]
+
+
+def test_added_images_are_read_as_the_source_is(recipe):
+    tree({"new.jpg": None, "new.xml": voc(FIRE, image="new.jpg")}, "project/more")
+    firedata.write(firedata.split(firedata.read(FOREST)), "project/split")
+    recipe.write_text(
+        "read: {source: ../split, one_based: true}\nsteps: [{split: {add: ../more}}]\n"
+    )
+    assert boxes_of(run(recipe).data)["new"] == [("fire", 9, 11, 40, 36)]

@@ -73,15 +73,20 @@ def _image_folders(root: Path, path: Path, samples: Sequence[Sample]) -> list[st
     return sorted(folders - {str(root)}) + loose[:1]
 
 
-def merge(sources: Sequence[Dataset], rules: ClassRules, skip_bad: bool) -> Dataset:
+def check_read(sources: Sequence[Dataset], skip_bad: bool) -> None:
+    """Refuse bad files, and a source that gave no image."""
+    bad = [f for source in sources for f in source.findings if f.kind.outcome == "bad"]
+    if bad and not skip_bad:
+        raise BadInput(bad)
+    for source in sources:
+        if not source.samples and not bad:
+            raise FiredataError(nothing_read(source))
+
+
+def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
     """Join datasets by class name, giving every image a name of its own."""
     redone = (Kind.UNLABELLED_CLASS, Kind.UNLISTED)
     findings = [f for source in sources for f in source.findings if f.kind not in redone]
-    if not skip_bad and (bad := [f for f in findings if f.kind.outcome == "bad"]):
-        raise BadInput(bad)
-    for source in sources:
-        if not source.samples and not (skip_bad and any(f.kind.outcome == "bad" for f in findings)):
-            raise FiredataError(nothing_read(source))
     samples = [sample for source in sources for sample in source.samples]
     used = Counter(box.label for sample in samples for box in sample.boxes)
     resolved = resolve(used, [source.classes for source in sources], rules)

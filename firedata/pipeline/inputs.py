@@ -11,8 +11,6 @@ from firedata.pipeline.sources import read, read_backgrounds
 from firedata.versions.objects import keep_scratch_images
 from firedata.versions.store import Store
 
-_FOR_ADDED = ("source_format", "rename", "drop", "only", "unlabelled", "skip_bad", "encoding")
-
 
 class Inputs(NamedTuple):
     data: Dataset
@@ -36,8 +34,7 @@ def read_inputs(recipe: Recipe, store: Store, job: Path | None) -> Inputs:
         if name == "backgrounds":
             skip_bad = recipe.read.get("skip_bad", False)
             return settled(read_backgrounds(value.paths, skip_bad=skip_bad, store=store.root))
-        options = {key: recipe.read[key] for key in _FOR_ADDED if key in recipe.read}
-        return settled(read(value.paths, **options, store=store.root))
+        return settled(read(**{**recipe.read, "source": value.paths}, store=store.root))
 
     if "model" in recipe.write:
         value_of("model", recipe.write["model"])

@@ -9,7 +9,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
 from firedata.formats.classes import ClassRules, Names, Renames
 from firedata.formats.layouts import layout_named
-from firedata.formats.reading import merge, read_files
+from firedata.formats.reading import check_read, merge, read_files
 from firedata.formats.source import Unlabelled
 from firedata.formats.writing import write
 from firedata.workers.outputs import StrPath, check_output
@@ -56,7 +56,8 @@ def read(
     files = [path for path in paths if versions.get(path) is None]
     found = read_files(files, source_format, rules.order, unlabelled, encoding, one_based)
     datasets = [found.pop(0) if (data := versions.get(p)) is None else data for p in paths]
-    return merge(datasets, rules, skip_bad)
+    check_read(datasets, skip_bad)
+    return merge(datasets, rules)
 
 
 def read_backgrounds(

@@ -52,7 +52,7 @@ def split(
     if add is not None:
         old = data.with_samples(replace(s, split=s.subset) for s in data.samples)
         new = add.with_samples(replace(s, split=None) for s in add.samples)
-        data = merge([old, new], ClassRules.parse(None, None, None, None), skip_bad=True)
+        data = merge([old, new], ClassRules.parse(None, None, None, None))
 
     def stays(sample: Sample) -> bool:
         return bool(sample.split and add is not None) or (keep_test and sample.split == "test")
