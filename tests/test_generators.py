@@ -16,6 +16,7 @@ from firedata import Box
 from firedata.augmenting.colour import ColourShift
 from firedata.augmenting.sources import hands
 from firedata.augmenting.survival import crop_boxes
+from firedata.imaging.planes import Planes, split_planes
 from painting import FIRE, PAINT, dataset, digests, encoded, paint_of, tree
 
 SHAPES = [(320, 240), (240, 320), (700, 300), (1280, 720), (200, 200), (97, 131)]
@@ -123,10 +124,39 @@ def test_sources_are_used_evenly(sources, count, seed):
     assert np.ptp(np.bincount(np.ravel(dealt), minlength=sources)) <= 1
 
 
+def shifted(colour, *shift):
+    stack = split_planes(np.full((2, 2, 3), colour, np.uint8))
+    result = np.empty_like(stack)
+    ColourShift(*shift).apply(Planes(*stack), Planes(*result))
+    return cv2.cvtColor(cv2.merge(list(result)), cv2.COLOR_YCrCb2RGB)[0, 0].astype(int)
+
+
+def test_each_colour_shift_does_its_own_job():
+    leaf = np.array((60, 140, 50))
+    assert shifted(leaf, 1.5, 1, 0) == pytest.approx(leaf * 1.5, abs=3)
+    assert np.ptp(shifted(leaf, 1, 0.5, 0)) == pytest.approx(45, abs=3)
+    red, _, blue = shifted(leaf, 1, 1, 0.05) - shifted(leaf, 1, 1, -0.05)
+    assert red > 20 > -20 > blue
+
+
+@pytest.mark.parametrize("size", [33, 320, 641])
+def test_a_mosaic_keeps_its_sources_colours(size):
+    colour = (200, 120, 40)
+    flat = {
+        f"{n}.png": encoded(np.full((n, 2 * n + 1, 3), colour, np.uint8), "PNG") for n in (9, 501)
+    }
+    data = firedata.read(tree(flat), unlabelled="negative")
+    made = firedata.augment(data, mosaic6=3, size=size, exposure=1, saturation=1, hue=0)
+    for sample in made.samples[2:]:
+        pixels = firedata.decode(sample.image)
+        assert pixels.shape == (size, size, 3)
+        assert np.abs(pixels - np.array(colour)).max() <= 3
+
+
 @pytest.mark.parametrize("hue", [-0.05, 0.05])
 @pytest.mark.parametrize("flame", [(255, 90, 10), (255, 160, 30), (255, 220, 90)])
 def test_flames_keep_flame_colours(flame, hue):
-    red, green, blue = (ColourShift(1 / 1.5, 1.5, hue).matrix() @ flame).clip(0, 255)
+    red, green, blue = shifted(flame, 1 / 1.5, 1.5, hue)
     assert red >= green >= blue
 
 

@@ -1,21 +1,19 @@
-"""Exposure, saturation and hue shifts as one 3x3 matrix."""
+"""Exposure, saturation and hue shifts: a gain on the luma, and a 2x2 matrix on the chroma."""
 
 import math
 from random import Random
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from firedata.imaging.pixels import Array
+from firedata.imaging.planes import NO_CHROMA, Planes
 
-# Rows: luma, chroma along flame orange, and chroma across it.
-_LUMA = np.array([0.299, 0.587, 0.114])
-_ALONG = np.array([1.0, 0.0, -1.0]) / math.sqrt(2)
-_ACROSS = np.array([-1.0, 2.0, -1.0]) / math.sqrt(6)
-_TO = np.stack([_LUMA, _ALONG, _ACROSS])
-_FROM = np.linalg.inv(_TO)
-# The parts of a shift: keep the luma, scale the chroma, and turn the second chroma into the first.
-_PARTS = np.dstack([_FROM[:, :1] @ _TO[:1], _FROM[:, 1:] @ _TO[1:], _FROM[:, 1:2] @ _TO[2:]])
+# The RGB of a unit of red and of blue chroma, measured along flame orange and across it.
+_RGB = np.array([(1.402, 0), (-0.714, -0.344), (0, 1.772)])
+_AXES = np.array([(1, 0, -1), (-1, 2, -1)]) / np.sqrt([[2], [6]]) @ _RGB
+# What turns the chroma across flame orange into chroma along it.
+_SHEAR = np.outer(np.linalg.inv(_AXES)[:, 0], _AXES[1]).tolist()
 
 
 class ColourRange(NamedTuple):
@@ -33,8 +31,14 @@ class ColourShift(NamedTuple):
     saturation: float
     hue: float
 
-    def matrix(self) -> Array:
+    def apply(self, source: Planes, target: Planes) -> None:
         """Hue turns greens and purples in full and leaves orange alone, so flames stay flames."""
-        shear = math.tan(self.hue * math.tau) * self.saturation
-        matrix: Array = _PARTS @ (self.exposure * np.array((1, self.saturation, shear)))
-        return matrix
+        cv2.convertScaleAbs(source.luma, target.luma, self.exposure)
+        gain = self.exposure * self.saturation
+        turn = gain * math.tan(self.hue * math.tau)
+        (rr, rb), (br, bb) = _SHEAR
+        for plane, red, blue in (
+            (target.red, gain + turn * rr, turn * rb),
+            (target.blue, turn * br, gain + turn * bb),
+        ):
+            cv2.addWeighted(source.red, red, source.blue, blue, NO_CHROMA * (1 - red - blue), plane)

@@ -69,8 +69,8 @@ def _cutout(style: CutoutStyle, colour: list[int], source: Sample, rng: Random) 
     pixels = decode(source.image)
     for x0, y0, x1, y1 in holes:
         pixels[y0:y1, x0:x1] = colour
-    drawn = {"holes": list(map(list, holes)), "fill": colour}
-    return Made(pixels, source.boxes, Origin("cutout", parents=(source.origin,), drawn=drawn))
+    origin = Origin.made("cutout", [source.origin], holes=holes, fill=colour)
+    return Made(pixels, source.boxes, origin)
 
 
 def _cover(box: Box, holes: Sequence[Rect]) -> float:

@@ -37,7 +37,7 @@ def flips(
 
 
 def _origin(source: Sample, move: str) -> Origin:
-    return Origin("flip", parents=(source.origin,), drawn={"way": move})
+    return Origin.made("flip", [source.origin], way=move)
 
 
 def _identity(origin: Origin) -> str:

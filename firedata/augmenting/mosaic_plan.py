@@ -19,9 +19,9 @@ _LAYOUT_TRIES, _CROP_TRIES, _CHOICES = 12, 24, 4
 
 class Tile(NamedTuple):
     source: Sample
-    cell: Pixels  # In the mosaic.
-    crop: Pixels  # In the source, on the grid of its pixels once halved `halvings` times.
-    halvings: int
+    cell: Pixels  # In the mosaic. Seams lie at even pixels, since chroma has half the size.
+    crop: Pixels  # In the source, on the grid of its pixels once halved for the chroma.
+    halvings: tuple[int, int]  # Of the source, for the luma and for the chroma.
     boxes: list[Box]  # In the source's coordinates.
 
 
@@ -48,12 +48,16 @@ def plan_mosaic(sources: Sequence[Sample], size: int, zoom: float, rng: Random) 
 def _cells(count: int, size: int, rng: Random) -> list[Pixels]:
     def seams(parts: int) -> list[tuple[int, int]]:
         sway = 0.2 if parts == 2 else 0.08
-        inner = [round(size * (n / parts + rng.uniform(-sway, sway))) for n in range(1, parts)]
-        return list(pairwise([0, *inner, size]))
+        shares = [n / parts + rng.uniform(-sway, sway) for n in range(1, parts)]
+        return list(pairwise([0, *(_even(size * share) for share in shares), size]))
 
     across, down = GRIDS[count]
     cells = [(x0, y0, x1, y1) for y0, y1 in seams(down) for x0, x1 in seams(across)]
     return cells if rng.random() < 0.5 else [(y0, x0, y1, x1) for x0, y0, x1, y1 in cells]
+
+
+def _even(length: float) -> int:
+    return 2 * max(round(length / 2), 1)
 
 
 def _aspect_of_objects(source: Sample) -> float:
@@ -81,11 +85,10 @@ def _tile(
             scale = max(scale, min(1.5 * LEAST_SIDE / min(focus.width, focus.height), 1))
         if attempt >= _CROP_TRIES * 2 // 3 and best is None:  # Crowded: look closer.
             scale *= rng.uniform(1, 2)
-        halvings = halvings_for(scale)
-        x0, x1 = _span(width, cell_width / scale, halvings, focus.xyxy[::2] if focus else (), rng)
-        y0, y1 = _span(
-            height, cell_height / scale, halvings, focus.xyxy[1::2] if focus else (), rng
-        )
+        halvings = halvings_for(scale), halvings_for(scale / 2)
+        grid = 1 << halvings[1]
+        x0, x1 = _span(width, cell_width / scale, grid, focus.xyxy[::2] if focus else (), rng)
+        y0, y1 = _span(height, cell_height / scale, grid, focus.xyxy[1::2] if focus else (), rng)
         cropped = crop_boxes(source.boxes, (x0, y0, x1, y1), scale)
         if cropped.slivers or (keep_object and source.boxes and not cropped.kept):
             continue
@@ -106,10 +109,9 @@ def _worth(cropped: Cropped, objects: int, scale: float) -> float:
 
 
 def _span(
-    extent: int, length: float, halvings: int, focus: Sequence[float], rng: Random
+    extent: int, length: float, grid: int, focus: Sequence[float], rng: Random
 ) -> tuple[int, int]:
     """A random stretch of one axis that holds the focus, or lies within it if it is longer."""
-    grid = 1 << halvings
     steps = extent // grid or 1
     count = min(round(length / grid) or 1, steps)
     low, high = 0, steps - count
@@ -130,5 +132,7 @@ def _stand_in(
             return tile
     width, height = source.image.width, source.image.height
     scale = min((cell[2] - cell[0]) / width, (cell[3] - cell[1]) / height)
-    x1, y1 = cell[0] + max(round(width * scale), 1), cell[1] + max(round(height * scale), 1)
-    return Tile(source, (*cell[:2], x1, y1), (0, 0, width, height), 0, list(source.boxes))
+    x1, y1 = (
+        min(cell[i] + _even(side * scale), cell[i + 2]) for i, side in enumerate((width, height))
+    )
+    return Tile(source, (*cell[:2], x1, y1), (0, 0, width, height), (0, 0), list(source.boxes))

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, check_range
 from firedata.core.samples import Origin, Sample
-from firedata.imaging.pixels import PAD_GREY, decode_to, fitted_size, save_jpeg
+from firedata.imaging.encoding import save_jpeg
+from firedata.imaging.pixels import PAD_GREY, decode_to, fitted_size
 from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder
 
@@ -49,5 +50,5 @@ def _letterbox(size: int, stride: int, folder: Path, job: tuple[int, Sample]) ->
         sample,
         image=save_jpeg(pixels, folder / f"{number}.jpg"),
         boxes=tuple(box.moved(sx, sy, left, top) for box in sample.boxes),
-        origin=Origin("resize", parents=(sample.origin,), drawn=drawn),
+        origin=Origin.made("resize", [sample.origin], **drawn),
     )

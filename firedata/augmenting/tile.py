@@ -17,7 +17,8 @@ from firedata.core.errors import check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
 from firedata.core.samples import SPLITS, Origin, Sample
-from firedata.imaging.pixels import PAD_GREY, Array, decode, save_jpeg
+from firedata.imaging.encoding import save_jpeg
+from firedata.imaging.pixels import PAD_GREY, Array, decode
 from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder
 
@@ -132,7 +133,7 @@ def _cut(folder: Path, job: tuple[int, Sample, Sequence[_Tile]]) -> list[Sample]
                 name=f"{sample.name}_x{x0}_y{y0}",
                 image=save_jpeg(source[y0:y1, x0:x1], folder / f"{number}_{x0}_{y0}.jpg"),
                 boxes=tuple(box.moved(1, 1, -x0, -y0) for box in cropped.kept),
-                origin=Origin("tile", parents=(sample.origin,), drawn={"crop": [x0, y0, x1, y1]}),
+                origin=Origin.made("tile", [sample.origin], crop=(x0, y0, x1, y1)),
             )
         )
     return made

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
+from firedata.core import names
+
 if TYPE_CHECKING:
     from firedata.core.dataset import Dataset
 
 
-def option(text: str, *names: str, **settings: Any) -> Any:
-    return Option(*names, help=text, **settings)
+def option(text: str, *flags: str, **settings: Any) -> Any:
+    return Option(*flags, help=text, **settings)
 
 
 def flag(name: str, text: str, **settings: Any) -> Any:
@@ -40,7 +42,7 @@ Fire = Annotated[str | None, option("The classes that mark flames, if their name
 Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]
 Names = list[str] | None
 
-DEFAULT_STORE = Path(".firedata")
+DEFAULT_STORE = Path(names.DEFAULT_STORE)
 
 
 class Running(NamedTuple):
@@ -68,9 +70,7 @@ class Reading(NamedTuple):
     store: Store = DEFAULT_STORE
 
     def options(self) -> dict[str, Any]:
-        from firedata.core.names import listed
-
-        return self._asdict() | {"classes": listed(self.classes)}
+        return self._asdict() | {"classes": names.listed(self.classes)}
 
     def read(self, sources: list[str]) -> "Dataset":
         from firedata.pipeline.sources import read

@@ -70,8 +70,11 @@ def print_json(value: object) -> None:
 
     import msgspec
 
+    def plain_value(other: object) -> object:
+        return msgspec.json.decode(other) if isinstance(other, msgspec.Raw) else str(other)
+
     _clear_bars()
-    print(json.dumps(msgspec.to_builtins(value, enc_hook=str, str_keys=True)))
+    print(json.dumps(msgspec.to_builtins(value, enc_hook=plain_value, str_keys=True)))
 
 
 @contextmanager

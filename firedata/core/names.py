@@ -1,8 +1,10 @@
-"""Names of images and classes."""
+"""Names of images, classes and folders."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+
+DEFAULT_STORE = ".firedata"
 
 
 def fold(name: str) -> str:

@@ -1,9 +1,9 @@
 """One labelled image, its file and its descent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct, field, json
 
 from firedata.core.boxes import Box
 
@@ -12,6 +12,7 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 # Steps that put an altered picture in the place of their input, in whatever split it lies.
 _EDITS = frozenset({"resize", "tile"})
+_NOTHING_DRAWN = Raw(b"{}")
 
 
 class ImageFile(Struct, frozen=True, gc=False):
@@ -32,7 +33,7 @@ class ImageFile(Struct, frozen=True, gc=False):
         return self.alias or self.path
 
 
-class Origin(Struct, frozen=True, omit_defaults=True):
+class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     """How an image came to be: a tree of steps whose leaves are source files.
 
     A leaf has `source` (the dataset's name), `file` (the path inside it) and `nbytes`. Any other
@@ -44,7 +45,17 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     file: str = ""
     nbytes: int = 0
     parents: tuple["Origin", ...] = ()
-    drawn: dict[str, Any] = {}
+    # Kept as JSON, which takes a seventh of the memory and is seldom looked into.
+    drawn_json: Raw = field(default=_NOTHING_DRAWN, name="drawn")
+
+    @classmethod
+    def made(cls, step: str, parents: Iterable["Origin"], /, **drawn: Any) -> "Origin":
+        packed = Raw(json.encode(drawn)) if drawn else _NOTHING_DRAWN
+        return cls(step, parents=tuple(parents), drawn_json=packed)
+
+    @property
+    def drawn(self) -> dict[str, Any]:
+        return {} if self.drawn_json is _NOTHING_DRAWN else json.decode(self.drawn_json)
 
     def __hash__(self) -> int:
         return hash((self.step, self.key, self.parents))
@@ -66,7 +77,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
             yield from parent.leaves()
 
 
-class Sample(Struct, frozen=True):
+class Sample(Struct, frozen=True, gc=False):
     """A labelled image. `name` is unique in its dataset and becomes the file's stem."""
 
     name: str

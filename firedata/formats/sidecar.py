@@ -1,6 +1,7 @@
 """The file beside an output that carries what label formats cannot: origins, scenes, outlines."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from firedata.core.boxes import Box, edge_gap
 from firedata.core.errors import FiredataError
+from firedata.core.records import json_lines
 from firedata.core.samples import Origin, Sample
 
 FORMAT = 1
@@ -21,7 +23,7 @@ class Header(Struct, kw_only=True):
     version: str | None = None
 
 
-class Record(Struct, omit_defaults=True):
+class Record(Struct, omit_defaults=True, gc=False):
     name: str
     size: tuple[int, int]
     origin: Origin
@@ -30,8 +32,8 @@ class Record(Struct, omit_defaults=True):
     boxes: tuple[Box, ...] = ()  # Only those with an outline or a flag.
 
 
-def encode(header: Header, samples: Iterable[Sample] = ()) -> bytes:
-    records = [
+def encode(header: Header, samples: Iterable[Sample] = ()) -> Iterator[bytes]:
+    records = (
         Record(
             sample.name,
             (sample.image.width, sample.image.height),
@@ -41,12 +43,13 @@ def encode(header: Header, samples: Iterable[Sample] = ()) -> bytes:
             tuple(box for box in sample.boxes if box.polygons or box.difficult or box.crowd),
         )
         for sample in samples
-    ]
-    return msgspec.json.Encoder().encode_lines([header, *records])
+    )
+    return json_lines(chain([header], records))
 
 
 def load(path: Path) -> tuple[Header, dict[str, Record]]:
-    first, _, rest = path.read_bytes().partition(b"\n")
+    with path.open("rb") as file:
+        first, rest = file.readline(), file.read()
     try:
         header = msgspec.json.decode(first, type=Header)
         if header.firedata > FORMAT:

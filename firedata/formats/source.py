@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from firedata.core.boxes import Box
@@ -33,6 +34,7 @@ from firedata.imaging.probe import SUFFIXES
 
 Unlabelled = Literal["auto", "negative", "skip"]
 
+_ADDED_BY_HAND = Raw(b'{"added":true}')
 _LOST_OBJECT = frozenset({Kind.EMPTY_BOX, Kind.NO_AREA})
 
 
@@ -187,7 +189,7 @@ class SourceReader:
             if home is not None and (record := self._sidecars[home][1].get(sample.name)):
                 sample = sidecar.restore(sample, record)
             elif home is not None and self._sidecars[home][1]:
-                sample = replace(sample, origin=replace(origin, drawn={"added": True}))
+                sample = replace(sample, origin=replace(origin, drawn_json=_ADDED_BY_HAND))
         self.samples.append(sample)
 
     def _boxes(

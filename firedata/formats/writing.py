@@ -102,8 +102,8 @@ def _fill(
         raise FiredataError(f"Two outputs would be called {min(clash)}. Rename the model file.")
     header = sidecar.Header(layout=to, classes=data.classes, version=version)
     contents = {name: text.encode() for name, text in texts.items()}
-    contents |= {**extra_files, SIDECAR: sidecar.encode(header, data.samples)}
-    names = list(contents)
+    contents |= extra_files
+    names = [SIDECAR, *contents]
     for example in {folder_of(p.file): p for p in placed}.values():
         names += [] if labels_only else [example.file]
         names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
@@ -112,6 +112,8 @@ def _fill(
     for name, content in contents.items():
         if not name.endswith("/"):
             (folder / name).write_bytes(content)
+    with (folder / SIDECAR).open("wb") as file:
+        file.writelines(sidecar.encode(header, data.samples))
     put = partial(_put, style, data.classes, os.path.join(folder, ""))
     parallel_map(put, placed, "Writing", bound="python", portable=not movable)
     return data

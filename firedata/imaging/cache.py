@@ -1,46 +1,47 @@
 """Decode a source once for the many outputs that use it."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from firedata.core.samples import ImageFile
-from firedata.imaging.pixels import Array, decode, halve
+from firedata.imaging.pixels import Array
 
 
 class PixelCache:
-    """Read-only arrays, of which the least recently used go once they pass a memory budget."""
+    """Read-only arrays made from files. Past a memory budget, the least recently used file goes.
 
-    def __init__(self, megabytes: int = 600) -> None:
-        self._megabytes = megabytes
-        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
+    `uses` names each file once for every output that will use it, so that it can go after its last.
+    """
+
+    def __init__(self, megabytes: int, uses: Iterable[str] = ()) -> None:
+        self._megabytes, self._uses = megabytes, Counter(uses)
+        self._files: OrderedDict[str, dict[Hashable, Array]] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PixelCache, (self._megabytes,)  # Another process starts with an empty one.
+        return PixelCache, (self._megabytes,)  # Another machine sees only some of the uses.
 
-    def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
+    def get(self, path: str, form: Hashable, make: Callable[[], Array]) -> Array:
         with self._lock:
-            if key in self._arrays:
-                self._arrays.move_to_end(key)
-                return self._arrays[key]
+            if form in self._files.get(path, ()):
+                self._files.move_to_end(path)
+                return self._files[path][form]
         array = make()
         array.flags.writeable = False
         with self._lock:
-            if key not in self._arrays:
-                self._arrays[key] = array
+            if self._files.setdefault(path, {}).setdefault(form, array) is array:
                 self._bytes += array.nbytes
             while self._bytes > self._megabytes << 20:
-                self._bytes -= self._arrays.popitem(last=False)[1].nbytes
+                self._drop(next(iter(self._files)))
         return array
 
-    def pixels(self, image: ImageFile, halvings: int, decoded_at: int) -> Array:
-        """The image halved `halvings` times. Levels past `decoded_at` are made from that one."""
-        if halvings <= decoded_at:
-            return self.get((image.path, halvings), lambda: decode(image, halvings))
-        return self.get(
-            (image.path, halvings, decoded_at),
-            lambda: halve(self.pixels(image, halvings - 1, decoded_at)),
-        )
+    def used(self, path: str) -> None:
+        with self._lock:
+            self._uses[path] -= 1
+            if not self._uses[path]:
+                self._drop(path)
+
+    def _drop(self, path: str) -> None:
+        self._bytes -= sum(array.nbytes for array in self._files.pop(path, {}).values())

@@ -19,7 +19,8 @@ def export_format(image: ImageFile, accepted: frozenset[str]) -> str:
 def export_image(image: ImageFile, target: str, file_format: str, *, move: bool = False) -> None:
     """Write an upright, cleanly ended copy: byte for byte unless something must change."""
     if image.orientation != 1 or image.format != file_format:
-        from firedata.imaging.pixels import decode, encode_jpeg, encode_png
+        from firedata.imaging.encoding import encode_jpeg, encode_png
+        from firedata.imaging.pixels import decode
 
         pixels = decode(image)
         jpeg = file_format == "jpeg"

@@ -11,7 +11,9 @@ from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.names import unique_names
 from firedata.core.samples import Origin, Sample
-from firedata.imaging.pixels import Array, save_jpeg
+from firedata.imaging.encoding import save_jpeg
+from firedata.imaging.pixels import Array
+from firedata.imaging.planes import Planes
 from firedata.workers.parallel import Bound, parallel_map
 from firedata.workers.runtime import scratch_folder
 
@@ -19,7 +21,7 @@ Job = TypeVar("Job")
 
 
 class Made(NamedTuple):
-    pixels: Array
+    pixels: Array | Planes
     boxes: Sequence[Box]
     origin: Origin
 

@@ -1,4 +1,4 @@
-"""Decode, scale and encode pixels."""
+"""Decode and scale pixels."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from firedata.imaging.probe import pillow_formats
 
 Array = NDArray[Any]
 
-QUALITY = 95
 PAD_GREY = 114  # What YOLOv5 and Ultralytics pad with.
 
 
@@ -119,21 +118,3 @@ def decode_to(image: ImageFile, width: int, height: int) -> Array:
     """The whole picture at the given size."""
     scale = max(width / image.width, height / image.height)
     return scale_to(decode(image, halvings_for(scale)), width, height)
-
-
-def encode_jpeg(pixels: Array, *, full_colour: bool = False) -> bytes:
-    subsampling = "444" if full_colour else "420"
-    data: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), QUALITY, "RGB", subsampling)
-    return data
-
-
-def encode_png(pixels: Array) -> bytes:
-    """Encode grey, RGB or RGBA pixels."""
-    if pixels.ndim == 3:
-        pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-    return cv2.imencode(".png", pixels)[1].tobytes()
-
-
-def save_jpeg(pixels: Array, path: Path) -> ImageFile:
-    nbytes = path.write_bytes(encode_jpeg(pixels))
-    return ImageFile(str(path), pixels.shape[1], pixels.shape[0], "jpeg", nbytes)

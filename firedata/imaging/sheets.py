@@ -9,7 +9,8 @@ import numpy as np
 
 from firedata.core.boxes import Box
 from firedata.core.samples import ImageFile, Sample
-from firedata.imaging.pixels import Array, decode_to, encode_png, fitted_size, scale_to
+from firedata.imaging.encoding import encode_png
+from firedata.imaging.pixels import Array, decode_to, fitted_size, scale_to
 from firedata.workers.parallel import parallel_map
 
 # Colours that fire, smoke and forest do not have.

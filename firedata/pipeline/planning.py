@@ -10,11 +10,12 @@ from firedata.augmenting.augment import KINDS
 from firedata.augmenting.tile import plan_tiles
 from firedata.core.chance import resolve_count
 from firedata.core.dataset import Dataset
+from firedata.core.names import DEFAULT_STORE
 from firedata.core.samples import Origin, Split
 from firedata.pipeline.inputs import read_inputs
 from firedata.pipeline.recipes import Step, load_recipe
 from firedata.pipeline.steps import StepFunction
-from firedata.versions.store import DEFAULT, Store
+from firedata.versions.store import Store
 from firedata.workers.outputs import StrPath
 
 
@@ -29,7 +30,7 @@ def plan(
     recipe: StrPath,
     settings: Mapping[str, Any] | None = None,
     *,
-    store: StrPath = DEFAULT,
+    store: StrPath = DEFAULT_STORE,
     steps: Mapping[str, StepFunction] | None = None,
 ) -> list[PlannedStep]:
     """The steps that `run` would take, with the number of images after each.

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from firedata.anchoring.models import patched_model
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
+from firedata.core.names import DEFAULT_STORE
 from firedata.formats.layouts import layout_named
 from firedata.formats.writing import check_root, label_files, write
 from firedata.pipeline.inputs import Inputs, read_inputs
@@ -21,7 +22,7 @@ from firedata.versions import history
 from firedata.versions.manifest import Version
 from firedata.versions.objects import keep_scratch_images
 from firedata.versions.step_cache import StepCache, cache_key
-from firedata.versions.store import DEFAULT, Store
+from firedata.versions.store import Store
 from firedata.workers.outputs import StrPath, check_output
 from firedata.workers.runtime import configure
 
@@ -43,7 +44,7 @@ def run(
     out: StrPath,
     settings: Mapping[str, Any] | None = None,
     *,
-    store: StrPath = DEFAULT,
+    store: StrPath = DEFAULT_STORE,
     overwrite: bool = False,
     tag: str | None = None,
     message: str = "",
@@ -87,7 +88,7 @@ def run(
         report_key = cache_key(chain.key(len(inputs.steps)), version)
         if (page := chain.cache.get_bytes(report_key)) is None:
             just_split = any(step.built_in and step.name == "split" for step in loaded.steps)
-            chain.cache.put_bytes(report_key, page := datasheet(data, version, just_split))
+            chain.cache.put_bytes(report_key, [page := datasheet(data, version, just_split)])
         data = write(
             replace(data, inputs=(*data.inputs, *kept)),
             out,

@@ -7,6 +7,7 @@ from typing import TypedDict, Unpack
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
+from firedata.core.names import DEFAULT_STORE
 from firedata.formats.classes import ClassRules, Names, Renames
 from firedata.formats.layouts import layout_named
 from firedata.formats.reading import check_read, merge, read_files
@@ -42,7 +43,7 @@ def read(
     skip_bad: bool = False,
     encoding: str | None = None,
     one_based: bool = False,
-    store: StrPath = ".firedata",
+    store: StrPath = DEFAULT_STORE,
 ) -> Dataset:
     """Read one source, or merge several by class name.
 
@@ -61,7 +62,7 @@ def read(
 
 
 def read_backgrounds(
-    source: Sources, *, skip_bad: bool = False, store: StrPath = ".firedata"
+    source: Sources, *, skip_bad: bool = False, store: StrPath = DEFAULT_STORE
 ) -> Dataset:
     """Read photos to fuse flames onto. They need no labels, and keep those that they have."""
     return read(source, unlabelled="negative", skip_bad=skip_bad, store=store)
@@ -103,7 +104,7 @@ def export(
     out: StrPath,
     to: str = "yolo",
     *,
-    store: StrPath = ".firedata",
+    store: StrPath = DEFAULT_STORE,
     overwrite: bool = False,
     labels_only: bool = False,
     first_id: int = 1,

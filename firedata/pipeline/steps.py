@@ -21,7 +21,8 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import fold
 from firedata.core.samples import Origin, Sample
-from firedata.imaging.pixels import Array, save_jpeg
+from firedata.imaging.encoding import save_jpeg
+from firedata.imaging.pixels import Array
 from firedata.splitting.splits import split
 from firedata.synthesis.synth import synth
 from firedata.workers.runtime import scratch_folder
@@ -54,7 +55,7 @@ def derive(
         name=f"{parent.name}_{step}",
         image=image,
         boxes=parent.boxes if boxes is None else tuple(boxes),
-        origin=Origin(step, parents=(parent.origin,), drawn=drawn),
+        origin=Origin.made(step, [parent.origin], **drawn),
         scene=None,
     )
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from firedata.core.errors import FiredataError, check_range
 from firedata.core.names import unique_names
-from firedata.imaging.pixels import Array, encode_jpeg
+from firedata.imaging.encoding import encode_jpeg
+from firedata.imaging.pixels import Array
 from firedata.workers.outputs import StrPath, staged_files
 from firedata.workers.runtime import report_progress
 

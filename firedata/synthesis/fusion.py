@@ -94,14 +94,13 @@ class Fuser(NamedTuple):
                 drawn.append({"box": list(xyxy), "scale": round(scale, 3), "mirrored": mirrored})
         if not drawn:
             return None
-        record: dict[str, Any] = {"flames": drawn, **blend._asdict()}
-        return Made(canvas, boxes, Origin("fused", parents=tuple(parents), drawn=record))
+        return Made(canvas, boxes, Origin.made("fused", parents, flames=drawn, **blend._asdict()))
 
     def _scaled(self, sample: Sample) -> tuple[Array, list[Box]]:
         image = sample.image
         long_side = min(self.size, max(image.width, image.height))
         width, height = fitted_size(image.width, image.height, long_side)
-        pixels = self.cache.get(image.path, lambda: decode_to(image, width, height))
+        pixels = self.cache.get(image.path, long_side, lambda: decode_to(image, width, height))
         return pixels, [
             b.moved(width / image.width, height / image.height, 0, 0) for b in sample.boxes
         ]
@@ -124,7 +123,7 @@ class Fuser(NamedTuple):
         """The cut-out at a size, with two clear pixels all round."""
 
         def level(halvings: int) -> Array:
-            return self.cache.get((cutout.path, halvings), lambda: load(halvings))
+            return self.cache.get(cutout.path, halvings, lambda: load(halvings))
 
         def load(halvings: int) -> Array:
             if halvings:

@@ -11,7 +11,8 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, NothingToFuse
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import Origin, Sample
-from firedata.imaging.pixels import decode, encode_png, halvings_for
+from firedata.imaging.encoding import encode_png
+from firedata.imaging.pixels import decode, halvings_for
 from firedata.synthesis.flames import Cutout, fire_boxes, fire_classes, save_cutout
 from firedata.synthesis.keyer import Keyer, load_keyer
 from firedata.synthesis.matting import Rejected, lift_flame
@@ -114,9 +115,7 @@ def _key_sample(keyer: Keyer, labels: frozenset[str], folder: Path, sample: Samp
                 Finding(Kind.POOR_CUTOUT, sample.image.shown, f"{cause}: fire box {number}")
             )
             continue
-        origin = Origin(
-            "key", parents=(sample.origin,), drawn={"box": list(box.xyxy), "score": matte.score}
-        )
+        origin = Origin.made("key", [sample.origin], box=box.xyxy, score=matte.score)
         keyed.cutouts.append(
             save_cutout(matte.rgba, folder / f"{sample.name}_{number}.png", box.label, origin)
         )

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
+from firedata.core.names import DEFAULT_STORE
 from firedata.core.samples import Origin
 from firedata.formats import sidecar
 from firedata.versions.manifest import Version, content_id
-from firedata.versions.store import DEFAULT, Store
+from firedata.versions.store import Store
 from firedata.workers.outputs import SIDECAR, StrPath
 
 
@@ -18,7 +19,9 @@ class Lineage(NamedTuple):
     origin: Origin
 
 
-def lineage(image: StrPath, store: StrPath = DEFAULT, *, version: str | None = None) -> Lineage:
+def lineage(
+    image: StrPath, store: StrPath = DEFAULT_STORE, *, version: str | None = None
+) -> Lineage:
     """The steps, drawn parameters and parents of an image.
 
     `image` is a file in an output, or a name, which is sought in `version` or else in the newest
@@ -39,7 +42,7 @@ def lineage(image: StrPath, store: StrPath = DEFAULT, *, version: str | None = N
     raise FiredataError(f"No image is called {path.name} in {version or 'any version'} of {store}.")
 
 
-def version_of(data: Dataset, store: StrPath = DEFAULT) -> Version | None:
+def version_of(data: Dataset, store: StrPath = DEFAULT_STORE) -> Version | None:
     """The version that a dataset was read from, or was written from and has the counts of."""
     opened, version_id = Store(store), None
     if all(sample.image.digest for sample in data.samples):

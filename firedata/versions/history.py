@@ -7,16 +7,18 @@ from typing import Any
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
+from firedata.core.names import DEFAULT_STORE
 from firedata.versions import manifest
-from firedata.versions.manifest import Damaged, Version
+from firedata.versions.checksums import Damaged
+from firedata.versions.manifest import Version
 from firedata.versions.objects import faulty, put_images, with_digests
-from firedata.versions.store import DEFAULT, Store
+from firedata.versions.store import Store
 from firedata.workers.libraries import library_versions
 from firedata.workers.outputs import StrPath, is_inside
 
 
 def commit(
-    data: Dataset, store: StrPath = DEFAULT, *, message: str = "", tag: str | None = None
+    data: Dataset, store: StrPath = DEFAULT_STORE, *, message: str = "", tag: str | None = None
 ) -> Version:
     """Record a dataset. If the store already has that content, returns the version it has."""
     if tag is not None:
@@ -42,7 +44,7 @@ def record(data: Dataset, store: Store, job: Path, name: str | None, **making: A
     put_images([sample.image for sample in data.samples], store, job)
     version_id = manifest.content_id(data)
     try:
-        store.load(version_id)
+        store.check(version_id)
         version = store.header(version_id)
     except (FileNotFoundError, Damaged):
         version = _describe(version_id, data, making)
@@ -66,7 +68,7 @@ def _describe(version_id: str, data: Dataset, making: dict[str, Any]) -> Version
     )
 
 
-def checkout(version: str, store: StrPath = DEFAULT) -> Dataset:
+def checkout(version: str, store: StrPath = DEFAULT_STORE) -> Dataset:
     """The dataset of a version, given by id, tag or `latest`. Every image is checked first."""
     opened = Store(store)
     data = opened.load(opened.resolve(version))
@@ -79,12 +81,12 @@ def checkout(version: str, store: StrPath = DEFAULT) -> Dataset:
     return data
 
 
-def log(store: StrPath = DEFAULT) -> list[Version]:
+def log(store: StrPath = DEFAULT_STORE) -> list[Version]:
     """The versions in a store, the newest first."""
     return Store(store).versions()
 
 
-def tags(store: StrPath = DEFAULT) -> dict[str, str]:
+def tags(store: StrPath = DEFAULT_STORE) -> dict[str, str]:
     """The id that each tag names."""
     return Store(store).tags()
 
@@ -97,7 +99,7 @@ def check_tag(name: str) -> None:
         )
 
 
-def tag(version: str, name: str, store: StrPath = DEFAULT, *, move: bool = False) -> str:
+def tag(version: str, name: str, store: StrPath = DEFAULT_STORE, *, move: bool = False) -> str:
     """Give a version a name, and return its id. A tag in use changes only with `move`."""
     check_tag(name)
     opened = Store(store).require()
@@ -110,5 +112,5 @@ def tag(version: str, name: str, store: StrPath = DEFAULT, *, move: bool = False
             raise FiredataError(
                 f"The tag {name} names {taken}. `firedata tag {version_id} {name} --move` moves it."
             )
-        opened.put_file(opened.root / "tags" / name, f"{version_id}\n".encode(), job)
+        opened.put_file(opened.root / "tags" / name, [f"{version_id}\n".encode()], job)
     return version_id

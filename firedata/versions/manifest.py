@@ -4,7 +4,8 @@ These records are the stored format. They stand apart from the core types so tha
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -12,15 +13,12 @@ from msgspec import Struct
 
 from firedata.core.boxes import Box, Polygon, Rect
 from firedata.core.dataset import Anchors, Counts, Dataset, Sizes
-from firedata.core.errors import FiredataError
+from firedata.core.records import batches, json_lines
 from firedata.core.samples import ImageFile, Origin, Sample, Split
+from firedata.versions.checksums import Damaged, checked, with_checksum
 
 FORMAT = 1
 ID_LENGTH = 16
-
-
-class Damaged(FiredataError):
-    """A file of the store no longer holds what was written."""
 
 
 class Version(Struct, kw_only=True):
@@ -41,7 +39,7 @@ class Version(Struct, kw_only=True):
     libraries: dict[str, str] = {}
 
 
-class _Box(Struct, omit_defaults=True):
+class _Box(Struct, omit_defaults=True, gc=False):
     label: str
     xyxy: Rect
     polygons: tuple[Polygon, ...] = ()
@@ -49,7 +47,7 @@ class _Box(Struct, omit_defaults=True):
     crowd: bool = False
 
 
-class _Entry(Struct, omit_defaults=True):
+class _Entry(Struct, omit_defaults=True, gc=False):
     name: str
     sha256: str
     format: str
@@ -64,8 +62,8 @@ class _Entry(Struct, omit_defaults=True):
     jpeg_end: int | None = None
 
 
-def _entries(data: Dataset) -> list[_Entry]:
-    return [
+def _entries(data: Dataset) -> Iterator[_Entry]:
+    return (
         _Entry(
             s.name,
             s.image.digest,
@@ -81,7 +79,7 @@ def _entries(data: Dataset) -> list[_Entry]:
             s.image.jpeg_end,
         )
         for s in sorted(data.samples, key=lambda sample: sample.name)
-    ]
+    )
 
 
 def _stored_box(box: Box) -> _Box:
@@ -97,21 +95,20 @@ def stored_anchors(data: Dataset) -> tuple[int, Sizes, Sizes] | None:
 
 def content_id(data: Dataset) -> str:
     """A digest of what a trainer would see. Paths, scenes and lineage are not part of it."""
-    images = [
+    images = (
         (s.name, s.image.digest, s.split, s.origin.kind, list(map(_stored_box, s.boxes)))
         for s in sorted(data.samples, key=lambda sample: sample.name)
-    ]
-    content = msgspec.json.encode((data.classes, stored_anchors(data), images))
-    return hashlib.sha256(content).hexdigest()[:ID_LENGTH]
+    )
+    # The JSON of [classes, anchors, images], a batch of images at a time.
+    digest = hashlib.sha256(msgspec.json.encode((data.classes, stored_anchors(data), []))[:-2])
+    for number, batch in enumerate(batches(images)):
+        digest.update(b"," * bool(number) + msgspec.json.encode(batch)[1:-1])
+    digest.update(b"]]")
+    return digest.hexdigest()[:ID_LENGTH]
 
 
-def _checksum_line(body: bytes) -> bytes:
-    return b'{"sha256":"%s"}\n' % hashlib.sha256(body).hexdigest().encode()
-
-
-def encode(version: Version, data: Dataset) -> bytes:
-    body = msgspec.json.Encoder().encode_lines([version, *_entries(data)])
-    return body + _checksum_line(body)
+def encode(version: Version, data: Dataset) -> Iterator[bytes]:
+    return with_checksum(json_lines(chain([version], _entries(data))))
 
 
 def decode_header(line: bytes) -> Version:
@@ -122,11 +119,8 @@ def decode_header(line: bytes) -> Version:
 
 
 def decode(content: bytes, object_path: Callable[[str], str]) -> tuple[Version, Dataset]:
-    body = content[: content.rfind(b"\n", 0, -1) + 1]
-    if content[len(body) :] != _checksum_line(body):
-        raise Damaged("its checksum does not match")
-    header, _, rest = body.partition(b"\n")
-    version = decode_header(header)
+    body, start = checked(content), content.find(b"\n")
+    version = decode_header(content[:start])
     samples = [
         Sample(
             e.name,
@@ -146,7 +140,7 @@ def decode(content: bytes, object_path: Callable[[str], str]) -> tuple[Version, 
             e.split,
             e.scene,
         )
-        for e in msgspec.json.Decoder(_Entry).decode_lines(rest)
+        for e in msgspec.json.Decoder(_Entry).decode_lines(body[start:])
     ]
     anchors = Anchors(*version.anchors) if version.anchors else None
     return version, Dataset(tuple(samples), version.classes, anchors=anchors)

@@ -52,7 +52,7 @@ def with_digests(data: Dataset, store: Store | None = None, job: Path | None = N
             if stamp[2] < settled and path.isprintable() and not path.startswith(str(job))
         }
         if lasting:
-            store.put_file(cache, msgspec.msgpack.encode(lasting), job)
+            store.put_file(cache, [msgspec.msgpack.encode(lasting)], job)
     return data.with_samples(
         s if s.image.digest else replace(s, image=replace(s.image, digest=digests[s.image.path]))
         for s in data.samples

@@ -1,14 +1,19 @@
 """The results of recipe steps, kept so that a rerun does only what changed."""
 
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from firedata.core.dataset import Dataset
+from firedata.core.records import json_lines
+from firedata.core.samples import Sample
+from firedata.versions.checksums import Damaged, checked, with_checksum
 from firedata.versions.objects import faulty
 from firedata.versions.store import Store
 from firedata.workers.libraries import library_versions
@@ -16,11 +21,8 @@ from firedata.workers.libraries import library_versions
 
 def cache_key(*parts: Any) -> str:
     """A digest of plain values, of the code that acts on them, and of its libraries."""
-    plain = _encoder.encode((_code_digest(), library_versions(), parts))
+    plain = msgspec.msgpack.encode((_code_digest(), library_versions(), parts), enc_hook=str)
     return hashlib.sha256(plain).hexdigest()
-
-
-_encoder = msgspec.msgpack.Encoder(enc_hook=str)
 
 
 @cache
@@ -37,24 +39,23 @@ class StepCache:
         self._store, self._job = store, job
 
     def get_bytes(self, key: str) -> bytes | None:
-        with suppress(FileNotFoundError):
-            stored = (self._store.root / "cache" / key).read_bytes()
-            if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-                return stored[32:]
+        with suppress(FileNotFoundError, Damaged):
+            return bytes(checked((self._store.root / "cache" / key).read_bytes()))
         return None
 
-    def put_bytes(self, key: str, content: bytes) -> None:
-        stored = hashlib.sha256(content).digest() + content
-        self._store.put_file(self._store.root / "cache" / key, stored, self._job)
+    def put_bytes(self, key: str, pieces: Iterable[bytes]) -> None:
+        self._store.put_file(self._store.root / "cache" / key, with_checksum(pieces), self._job)
 
     def get(self, key: str) -> Dataset | None:
         """A step's result, if the images that it left in the store are all still sound."""
         if (content := self.get_bytes(key)) is None:
             return None
-        data = msgspec.msgpack.decode(content, type=Dataset)
-        images = (sample.image for sample in data.samples)
-        stored = {i.path for i in images if i.path == self._store.object_path(i.digest)}
-        return None if faulty(sorted(stored)) else data
+        start = content.find(b"\n")
+        samples = msgspec.json.Decoder(Sample).decode_lines(memoryview(content)[start:])
+        images = (sample.image for sample in samples)
+        if faulty(sorted({i.path for i in images if i.path == self._store.object_path(i.digest)})):
+            return None
+        return msgspec.json.decode(content[:start], type=Dataset).with_samples(samples)
 
     def put(self, key: str, data: Dataset) -> None:
-        self.put_bytes(key, _encoder.encode(data))
+        self.put_bytes(key, json_lines(chain([data.with_samples(())], data.samples)))

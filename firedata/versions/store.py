@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, unknown
+from firedata.core.names import DEFAULT_STORE
 from firedata.versions import manifest
-from firedata.versions.manifest import FORMAT, Damaged, Version
+from firedata.versions.checksums import Damaged, checked
+from firedata.versions.manifest import FORMAT, Version
 from firedata.workers.outputs import StrPath, job_folder, write_file
-
-DEFAULT = ".firedata"
 
 _MARKER = "store.json"
 
@@ -25,7 +25,7 @@ class _Marker(msgspec.Struct):
 
 
 class Store:
-    def __init__(self, root: StrPath = DEFAULT) -> None:
+    def __init__(self, root: StrPath = DEFAULT_STORE) -> None:
         """Nothing is created until a job starts. A store of a newer format is refused."""
         self.root = Path(root).resolve()
         self._objects = os.path.join(self.root, "objects", "")
@@ -74,11 +74,11 @@ class Store:
                     write_file(self.root / _MARKER, msgspec.json.encode(_Marker(FORMAT)) + b"\n")
             yield folder
 
-    def put_file(self, path: Path, content: bytes, job: Path) -> None:
+    def put_file(self, path: Path, pieces: Iterable[bytes], job: Path) -> None:
         """Write a file of the store in one step, by way of a job's folder."""
         staging = job / "file"
         with staging.open("wb") as file:
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -90,6 +90,10 @@ class Store:
     def header(self, version_id: str) -> Version:
         with self._naming(version_id), self.manifest_path(version_id).open("rb") as file:
             return manifest.decode_header(file.readline())
+
+    def check(self, version_id: str) -> None:
+        with self._naming(version_id):
+            checked(self.manifest_path(version_id).read_bytes())
 
     def load(self, version_id: str) -> Dataset:
         with self._naming(version_id):

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from firedata.core.errors import FiredataError
+from firedata.core.names import DEFAULT_STORE
 from firedata.versions import manifest
-from firedata.versions.manifest import Damaged
+from firedata.versions.checksums import Damaged
 from firedata.versions.objects import faulty
-from firedata.versions.store import DEFAULT, Store
+from firedata.versions.store import Store
 from firedata.workers.outputs import StrPath, clear_dead_jobs
 
 
@@ -25,7 +26,7 @@ class Collected(NamedTuple):
     running_jobs: int  # While there are any, nothing is removed.
 
 
-def verify(store: StrPath = DEFAULT) -> Verified:
+def verify(store: StrPath = DEFAULT_STORE) -> Verified:
     """Hash every manifest and image again, and name each one that is damaged or missing."""
     opened = Store(store).require()
     ids, damage = opened.ids(), []
@@ -53,7 +54,9 @@ def verify(store: StrPath = DEFAULT) -> Verified:
     return Verified(len(ids), len(users), damage)
 
 
-def gc(store: StrPath = DEFAULT, *, forget: Sequence[str] = (), dry_run: bool = False) -> Collected:
+def gc(
+    store: StrPath = DEFAULT_STORE, *, forget: Sequence[str] = (), dry_run: bool = False
+) -> Collected:
     """Remove the images that no version holds: those of cached steps and of stopped runs.
 
     `forget` names untagged versions to remove first.
