@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec import Struct, json
+from msgspec.structs import replace
 
 from firedata.augmenting.colour import ColourRange, ColourShift
-from firedata.augmenting.mosaic_plan import Pixels, Tile, plan_mosaic
+from firedata.augmenting.mosaic_plan import Pixels, plan_mosaic
 from firedata.augmenting.sources import hands
-from firedata.core.boxes import area
+from firedata.core.boxes import Box, area
 from firedata.core.dataset import Dataset
 from firedata.core.samples import ImageFile, Origin, Sample
 from firedata.imaging.cache import PixelCache
@@ -28,6 +30,27 @@ class MosaicStyle(NamedTuple):
     colours: ColourRange
 
 
+class _Placement(Struct, gc=False):
+    """One tile, as a mosaic's lineage records it."""
+
+    cell: Pixels
+    crop: Pixels
+    halvings: tuple[int, int]
+    mirrored: bool
+    exposure: float
+    saturation: float
+    hue: float
+
+
+class _Plan(NamedTuple):
+    sources: list[int]  # Of each tile.
+    boxes: tuple[Box, ...]
+    origin: Origin  # As yet without its parents.
+
+
+_placements = json.Decoder(dict[str, list[_Placement]]).decode
+
+
 def mosaics(
     data: Dataset,
     sources: Sequence[Sample],
@@ -37,35 +60,45 @@ def mosaics(
     style: MosaicStyle,
     seed: int,
 ) -> list[Sample]:
+    """Planned in processes, as that is all Python, and painted on threads, which share a cache."""
     generator = Generator(data, f"mosaic{tiles}", seed)
-    jobs = [[sources[i] for i in hand] for hand in hands(weights, count, tiles, generator.rng)]
-    cache = PixelCache(_CACHE_MEGABYTES, (source.image.path for job in jobs for source in job))
-    return generator.run(partial(_mosaic, style, cache), jobs)
+    plans = generator.plan(
+        partial(_plan, style, sources), hands(weights, count, tiles, generator.rng)
+    )
+    cache = PixelCache(_CACHE_MEGABYTES, (sources[i].image.path for p in plans for i in p.sources))
+    return generator.run(partial(_mosaic, style.size, sources, cache), plans)
 
 
-def _mosaic(style: MosaicStyle, cache: PixelCache, sources: Sequence[Sample], rng: Random) -> Made:
-    tiles = plan_mosaic(sources, style.size, style.zoom, rng)
-    canvas = empty_planes(style.size, grey=sum(area(t.cell) for t in tiles) < style.size**2)
-    boxes, drawn = [], []
-    for tile in tiles:
-        cell, crop = tile.cell, tile.crop
-        mirrored, colour = rng.random() < 0.5, style.colours.draw(rng)
-        _paint(
-            canvas, tile, partial(_level, cache, tile.source.image, style.size), mirrored, colour
+def _plan(style: MosaicStyle, sources: Sequence[Sample], hand: list[int], rng: Random) -> _Plan:
+    position = {id(sources[i]): i for i in hand}
+    tiles = plan_mosaic([sources[i] for i in hand], style.size, style.zoom, rng)
+    boxes, placements = [], []
+    for _, cell, crop, halvings, kept in tiles:
+        mirrored = rng.random() < 0.5
+        placements.append(_Placement(cell, crop, halvings, mirrored, *style.colours.draw(rng)))
+        sx, sy = (
+            (cell[2] - cell[0]) / (crop[2] - crop[0]),
+            (cell[3] - cell[1]) / (crop[3] - crop[1]),
         )
-        sx, sy = ((cell[i + 2] - cell[i]) / (crop[i + 2] - crop[i]) for i in (0, 1))
         sx, dx = (-sx, cell[2] + crop[0] * sx) if mirrored else (sx, cell[0] - crop[0] * sx)
-        boxes += [box.moved(sx, sy, dx, cell[1] - crop[1] * sy) for box in tile.boxes]
-        drawn.append({"cell": cell, "crop": crop, "mirrored": mirrored, **colour._asdict()})
-    for source in sources:
-        cache.used(source.image.path)
-    parents = [tile.source.origin for tile in tiles]
-    return Made(canvas, boxes, Origin.made(f"mosaic{len(tiles)}", parents, tiles=drawn))
+        boxes += [box.moved(sx, sy, dx, cell[1] - crop[1] * sy) for box in kept]
+    origin = Origin.made(f"mosaic{len(tiles)}", (), tiles=placements)
+    return _Plan([position[id(tile.source)] for tile in tiles], tuple(boxes), origin)
 
 
-def _paint(
-    canvas: Planes, tile: Tile, level: Callable[[int], Array], mirrored: bool, colour: ColourShift
-) -> None:
+def _mosaic(
+    size: int, sources: Sequence[Sample], cache: PixelCache, plan: _Plan, _: Random
+) -> Made:
+    tiles = _placements(plan.origin.drawn_json)["tiles"]
+    canvas = empty_planes(size, grey=sum(area(tile.cell) for tile in tiles) < size * size)
+    parents = [sources[i] for i in plan.sources]
+    for tile, parent in zip(tiles, parents, strict=True):
+        _paint(canvas, tile, partial(_level, cache, parent.image, size))
+        cache.used(parent.image.path)
+    return Made(canvas, plan.boxes, replace(plan.origin, parents=tuple(p.origin for p in parents)))
+
+
+def _paint(canvas: Planes, tile: _Placement, level: Callable[[int], Array]) -> None:
     luma, chroma = tile.halvings
     luma_cell, chroma_cell = _window(tile.cell, 0), _window(tile.cell, 1)
     target = Planes(canvas.luma[luma_cell], canvas.red[chroma_cell], canvas.blue[chroma_cell])
@@ -77,8 +110,8 @@ def _paint(
         # The halvings leave less than a factor of two, which bilinear sampling takes unaliased.
         close = crop.shape[1] < 2.1 * width
         part = cv2.resize(crop, (width, height)) if close else scale_to(crop, width, height)
-        parts.append(cv2.flip(part, 1, part) if mirrored else part)
-    colour.apply(Planes(*parts), target)
+        parts.append(cv2.flip(part, 1, part) if tile.mirrored else part)
+    ColourShift(tile.exposure, tile.saturation, tile.hue).apply(Planes(*parts), target)
 
 
 def _window(rect: Pixels, halvings: int) -> tuple[slice, slice]:

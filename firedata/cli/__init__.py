@@ -1,5 +1,6 @@
 """The `firedata` command. Each command is one module with a function of its own name."""
 
+import os
 import sys
 from gc import set_threshold
 from importlib import import_module
@@ -53,4 +54,6 @@ def application(only: str | None = None) -> typer.Typer:
 
 def main() -> None:
     set_threshold(100_000)  # Datasets are many small objects with no cycles among them.
+    # Workers hold BLAS to one thread anyway, and the threads that it starts with spin for a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="firedata")

@@ -18,6 +18,7 @@ from firedata.workers.parallel import Bound, parallel_map
 from firedata.workers.runtime import scratch_folder
 
 Job = TypeVar("Job")
+Plan = TypeVar("Plan")
 
 
 class Made(NamedTuple):
@@ -37,6 +38,14 @@ class Generator:
         self._data, self._kind, self._seed = data, kind, seed
         self._first = sum(sample.origin.kind == kind for sample in data.samples)
         self.rng = rng_for(seed, kind, f"plan from {self._first}")  # For choosing the sources.
+
+    def plan(self, choose: Callable[[Job, Random], Plan], jobs: Sequence[Job]) -> list[Plan]:
+        """Make the random choices of each image ahead of `run`."""
+
+        def one(index: int) -> Plan:
+            return choose(jobs[index], rng_for(self._seed, self._kind, self._first + index))
+
+        return parallel_map(one, range(len(jobs)), f"Planning {self._kind}", bound="python")
 
     def run(
         self, make: Callable[[Job, Random], Made], jobs: Sequence[Job], bound: Bound = "pixels"
