@@ -14,12 +14,13 @@ def fold(name: str) -> str:
 
 def unique_names(wanted: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     """Number the names that repeat or are taken, so that all differ even where case is ignored."""
-    used = set(map(fold, taken))
-    reserved = used | set(map(fold, wanted))
+    used, keys = set(map(fold, taken)), list(map(fold, wanted))
+    reserved = used.union(keys)
+    if len(reserved) == len(used) + len(keys):
+        return list(wanted)
     last_number: dict[str, int] = {}
     names = []
-    for name in wanted:
-        key = fold(name)
+    for name, key in zip(wanted, keys, strict=True):
         if key in used:
             number = last_number.get(key, 1) + 1
             while f"{key}_{number}" in reserved:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from firedata.core.names import fold
+from firedata.core.samples import Split
 from firedata.formats.annotation import Annotation, split_named, split_of_folder
 from firedata.formats.tree import folder_of, is_within, name_of, stem_of
 
@@ -42,7 +43,6 @@ def _topics(folder: str) -> tuple[str, ...]:
     return tuple(split_named(part) or fold(part) for part in parts)
 
 
-@lru_cache(maxsize=65536)
 def _affinity(label_folder: str, image_folder: str) -> int:
     if label_folder == image_folder:
         return _SAME_FOLDER
@@ -53,12 +53,9 @@ def _affinity(label_folder: str, image_folder: str) -> int:
     return (Counter(ours) & Counter(theirs)).total()
 
 
-def _home(annotation: Annotation) -> str:
-    """The annotation's folder, with the split that a COCO file's name gives."""
-    folder = folder_of(annotation.file)
-    if annotation.split and annotation.split != split_of_folder(folder):
-        return f"{folder}/{annotation.split}"
-    return folder
+def _home(folder: str, split: Split | None) -> str:
+    """An annotation's folder, with the split that a COCO file's name gives."""
+    return f"{folder}/{split}" if split and split != split_of_folder(folder) else folder
 
 
 class _Index:
@@ -88,41 +85,56 @@ class _Index:
                 for place in (_topics(folder_of(image)), fold(name_of(folder_of(image)))):
                     self._by_folder[key].setdefault(place, []).append(image)
         groups = self._by_folder[key]
-        twins = groups.get(_topics(_home(annotation)), [])
+        twins = groups.get(_topics(_home(folder_of(annotation.file), annotation.split)), [])
         if annotation.stem and twins:
             return twins
         return groups.get(fold(name_of(folder_of(annotation.image)))) or found
 
 
-def _fit(annotation: Annotation, image: str) -> _Fit:
-    folder, written = folder_of(image), annotation.image
-    affinity = _affinity(_home(annotation), folder)
-    own = bool(annotation.stem) and fold(annotation.stem) in (
-        fold(stem_of(image)),
-        fold(name_of(image)),
+def _fit(annotation: Annotation, image: str) -> _Fit | None:
+    """None if only a written path could pair the two, and none does."""
+    folder, _, name = image.rpartition("/")
+    written_folder, slash, written = annotation.image.rpartition("/")
+    stem = annotation.stem
+    own = bool(stem) and (stem == stem_of(name) or fold(stem) in (fold(stem_of(name)), fold(name)))
+    named = written == name or fold(written) == fold(name)
+    affinity, leads, tail, crosses = _route(
+        folder_of(annotation.file), annotation.split, written_folder + slash, folder
     )
-    named = fold(name_of(written)) == fold(name_of(image))
-    exact, tail = False, 0
-    if named:
-        exact = posixpath.normpath(posixpath.join(folder_of(annotation.file), written)) == image
-        for ours, theirs in zip(written.split("/")[-2::-1], folder.split("/")[::-1], strict=False):
-            if fold(ours) != fold(theirs):
-                break
-            tail += 1
-    return _Fit(own and affinity >= _TWIN_FOLDER, exact, own, tail, affinity, named)
+    exact = leads and written == name
+    if crosses and not exact:
+        return None
+    return _Fit(own and affinity >= _TWIN_FOLDER, exact, own, tail * named, affinity, named)
 
 
-def _crosses_splits(annotation: Annotation, image: str) -> bool:
-    splits = split_of_folder(folder_of(annotation.file)), split_of_folder(folder_of(image))
-    return None not in splits and splits[0] != splits[1]
+@lru_cache(maxsize=65536)
+def _route(
+    label_folder: str, split: Split | None, written_folder: str, image_folder: str
+) -> tuple[int, bool, int, bool]:
+    """The folders' affinity, whether the written one leads to the image's, how many of their last
+    parts match, and whether the labels and the image lie in different splits."""
+    leads = posixpath.normpath(posixpath.join(label_folder, written_folder)) == (
+        image_folder or "."
+    )
+    tail = 0
+    for ours, theirs in zip(
+        written_folder.split("/")[-2::-1], image_folder.split("/")[::-1], strict=False
+    ):
+        if fold(ours) != fold(theirs):
+            break
+        tail += 1
+    splits = split_of_folder(label_folder), split_of_folder(image_folder)
+    crosses = None not in splits and splits[0] != splits[1]
+    return _affinity(_home(label_folder, split), image_folder), leads, tail, crosses
 
 
 def _best_images(annotation: Annotation, index: _Index) -> tuple[_Fit, list[str]] | None:
     candidates = index.find(annotation.stem, annotation) if annotation.stem else []
     if annotation.image and stem_of(annotation.image) != annotation.stem:
         candidates = candidates + index.find(name_of(annotation.image), annotation)
-    fits = {image: _fit(annotation, image) for image in candidates}
-    fits = {i: fit for i, fit in fits.items() if fit.exact or not _crosses_splits(annotation, i)}
+    if len(candidates) == 1:
+        return (fit, candidates) if (fit := _fit(annotation, candidates[0])) else None
+    fits = {image: fit for image in candidates if (fit := _fit(annotation, image))}
     if not fits:
         return None
     best = max(fits.values())
@@ -138,18 +150,18 @@ def pair(annotations: Sequence[Annotation], images: Collection[str]) -> Pairs:
     index = _Index(images)
     matches = [_best_images(annotation, index) for annotation in annotations]
     usual: dict[str, int] = defaultdict(int)
-    for annotation, match in zip(annotations, matches, strict=True):
-        if match:
-            group, closeness = _closeness(annotation, match[0])
-            usual[group] = max(usual[group], closeness)
+    ranks = [
+        _closeness(a, m[0]) if m else ("", 0) for a, m in zip(annotations, matches, strict=True)
+    ]
+    for group, closeness in set(ranks):
+        usual[group] = max(usual[group], closeness)
     pairs = Pairs({}, [], [])
     best_fit: dict[str, _Fit] = {}
-    for annotation, match in zip(annotations, matches, strict=True):
+    for annotation, match, (group, closeness) in zip(annotations, matches, ranks, strict=True):
         if match is None:
             pairs.orphans.append(annotation)
             continue
         fit, (image, *rivals) = match
-        group, closeness = _closeness(annotation, fit)
         if closeness < usual[group] and not fit.exact and not _lies_below(image, annotation):
             pairs.orphans.append(annotation)
         elif rivals:

@@ -215,7 +215,8 @@ class SourceReader:
                 self._note(kind, annotation.file, detail + where)
             if annotation.stem and suffix_of(annotation.file) in SUFFIXES:
                 self._note(Kind.WRONG_SUFFIX, annotation.file, "it is XML")
-            if annotation.image and fold(stem_of(annotation.image)) != fold(stem_of(file)):
+            named, stem = stem_of(annotation.image), stem_of(file)
+            if named not in ("", stem) and fold(named) != fold(stem):
                 self._note(Kind.STALE_FILENAME, annotation.file, f"it names {annotation.image}")
             if not boxes and any(kind in _LOST_OBJECT for kind, _ in notes):
                 self._note(Kind.NO_USABLE_BOX, file)  # Something was marked: it is no negative.
@@ -230,8 +231,8 @@ class SourceReader:
                     return self._listed[place]
         for folder in ancestors(folder_of(file)) if self._devkits else ():
             if folder in self._devkits:
-                listed, path = self._devkits[folder], fold(file.rpartition(".")[0])
-                return next((listed[tail] for tail in tails(path) if tail in listed), set())
+                named = map(self._devkits[folder].get, tails(fold(file.rpartition(".")[0])))
+                return next(filter(None, named), set())
         return set()
 
     def _split(self, file: str, labels: list[Annotation]) -> Split | None:
@@ -242,7 +243,7 @@ class SourceReader:
             return next(filter(None, map(split_of_folder, folders)), None)
         if len(splits) > 1:
             self._note(Kind.TWO_SPLITS, file, " and ".join(s for s in SPLITS if s in splits))
-        return next(split for split in SPLITS if split in splits)
+        return min(splits, key=SPLITS.index)
 
     def _note_unread(self) -> None:
         found = self._found

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from firedata.core.errors import BadFile, FiredataError
@@ -98,15 +98,18 @@ def suffix_of(file: str) -> str:
     return file[dot:].lower() if dot > file.rfind("/") else ""
 
 
-def ancestors(folder: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def ancestors(folder: str) -> tuple[str, ...]:
     """The folder, then each one above it, ending with the root: the empty string."""
-    return [folder, *ancestors(folder_of(folder))] if folder else [""]
+    return (folder, *ancestors(folder_of(folder))) if folder else ("",)
 
 
 def tails(path: str) -> list[str]:
     """`a/b/c`, `b/c` and `c`."""
-    parts = path.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+    found = [path]
+    while "/" in path:
+        found.append(path := path.partition("/")[2])
+    return found
 
 
 def is_within(file: str, folder: str) -> bool:

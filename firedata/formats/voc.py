@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,17 +23,19 @@ from firedata.formats.layout import (
 from firedata.formats.tree import Tree, name_of, stem_of, tails
 
 if TYPE_CHECKING:
+    from lxml.etree import XMLParser
     from lxml.etree import _Element as Element
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _LIST_FILE = re.compile(r"(?i)(.*/|)ImageSets/(?:Main/)?([a-z]+)\.txt")
+_SUFFIX = re.compile(r"\.(jpe?g|png|bmp|xml)$")
 _DEVKIT = "VOCdevkit/VOC2007/"
 
 
 def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Annotation | None:
     """The annotation in an XML file, or None if the XML is of another kind."""
     root = _parse_xml(data, encoding)
-    if _tag(root) != "annotation":
+    if _plain(root.tag) != "annotation":
         return None
     fields = _children(root)
     size = _children(fields["size"]) if "size" in fields else {}
@@ -43,7 +45,7 @@ def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Anno
         path = (
             f"{_text(fields, 'folder') or ''}/{name}".replace("\\", "/").strip("/") if name else ""
         )
-    objects = [element for element in root.iter("{*}*") if _tag(element) == "object"]
+    objects = [element for element in root.iter("{*}*") if _plain(element.tag) == "object"]
     return Annotation(
         file=file,
         stem=stem_of(file),
@@ -53,16 +55,24 @@ def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Anno
     )
 
 
+@cache
+def _parser(encoding: str | None) -> "XMLParser":
+    from lxml.etree import XMLParser
+
+    return XMLParser(
+        encoding=encoding, resolve_entities=False, no_network=True, remove_comments=True
+    )
+
+
 def _parse_xml(data: bytes, encoding: str | None) -> "Element":
     from lxml import etree
 
-    parser = partial(etree.XMLParser, resolve_entities=False, no_network=True, remove_comments=True)
     try:
         try:
-            root = etree.fromstring(data, parser())
+            root = etree.fromstring(data, _parser(None))
         except etree.XMLSyntaxError:  # Saved again in an encoding that it does not declare?
             text = decode_text(data, encoding).lstrip()
-            root = etree.fromstring(text.encode(errors="replace"), parser(encoding="utf-8"))
+            root = etree.fromstring(text.encode(errors="replace"), _parser("utf-8"))
     except etree.XMLSyntaxError as error:
         cause = re.sub(r", line \d+, column \d+$", "", error.msg or "")
         raise BadFile(f"line {error.lineno}: malformed XML: {cause}") from None
@@ -71,12 +81,14 @@ def _parse_xml(data: bytes, encoding: str | None) -> "Element":
     return root
 
 
-def _tag(element: "Element") -> str:
-    return element.tag.rpartition("}")[2].lower()
+@lru_cache
+def _plain(tag: str) -> str:
+    """A tag in lower case, with no namespace."""
+    return tag.rpartition("}")[2].lower()
 
 
 def _children(element: "Element") -> dict[str, "Element"]:
-    return {_tag(child): child for child in element.iterchildren("{*}*", reversed=True)}
+    return {_plain(child.tag): child for child in element.iterchildren("{*}*", reversed=True)}
 
 
 def _text(fields: dict[str, "Element"], tag: str) -> str | None:
@@ -87,7 +99,7 @@ def _coordinates(element: "Element", tags: Sequence[str]) -> list[float]:
     fields = _children(element)
     place = f"line {element.sourceline}"
     if missing := [tag for tag in tags if tag not in fields]:
-        raise BadFile(f"{place}: <{_tag(element)}> has no <{missing[0]}>")
+        raise BadFile(f"{place}: <{_plain(element.tag)}> has no <{missing[0]}>")
     return numbers([_text(fields, tag) for tag in tags], place)
 
 
@@ -105,7 +117,7 @@ def _boxes(element: "Element", one_based: bool) -> list[Box]:
         return [Box(label, envelope(outline), (outline,) * (len(outline) >= 6), difficult)]
     boxes = []
     for child in element.iterchildren("{*}*"):
-        if _tag(child) == "bndbox":
+        if _plain(child.tag) == "bndbox":
             x0, y0, x1, y1 = _coordinates(child, _EDGES)
             xyxy = x0 - one_based, y0 - one_based, x1, y1
             fits = len(outline) >= 6 and edge_gap(envelope(outline), xyxy) <= 2
@@ -131,7 +143,7 @@ def split_lists(tree: Tree) -> dict[str, dict[str, set[Split]]]:
             continue
         listed = devkits.setdefault(match[1].rstrip("/"), {})
         for line in filter(str.strip, tree.read_text(match[0]).splitlines()):
-            path = re.sub(r"\.(jpe?g|png|bmp|xml)$", "", fold(line.replace("\\", "/")))
+            path = _SUFFIX.sub("", fold(line.replace("\\", "/")))
             for tail in tails(path):
                 if split:
                     listed.setdefault(tail, set()).add(split)

@@ -202,5 +202,5 @@ def _put(style: _Style, classes: tuple[str, ...], prefix: str, placed: Placed) -
         export_image(image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)], move=move)
     if label_file := layout_named(style.to).label_file:
         name, content = label_file(placed, classes)
-        with open(prefix + name, "wb") as file:
+        with open(prefix + name, "wb", 4096) as file:
             file.write(content)

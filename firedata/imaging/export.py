@@ -27,9 +27,10 @@ def export_image(image: ImageFile, target: str, file_format: str, *, move: bool 
         Path(target).write_bytes(
             encode_jpeg(pixels, full_colour=True) if jpeg else encode_png(pixels)
         )
-    elif image.jpeg_end is not None:
-        Path(target).write_bytes(Path(image.path).read_bytes()[: image.jpeg_end] + JPEG_END)
-    elif move:
+    elif move and image.jpeg_end is None:
         shutil.move(image.path, target)
     else:
-        shutil.copyfile(image.path, target)
+        # For files of a photo's size, shutil's checks cost more than its system call saves.
+        with open(image.path, "rb", buffering=0) as source, open(target, "wb", 4096) as copy:
+            content = source.readall()
+            copy.write(content if image.jpeg_end is None else content[: image.jpeg_end] + JPEG_END)
