@@ -1,5 +1,6 @@
 """Encode pictures, and save them."""
 
+import zlib
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,8 @@ from firedata.imaging.planes import Planes
 
 QUALITY = 95
 
+_PNG_HEADER = 33  # Bytes.
+
 
 def encode_jpeg(pixels: Array, *, full_colour: bool = False) -> bytes:
     subsampling = "444" if full_colour else "420"
@@ -22,8 +25,17 @@ def encode_jpeg(pixels: Array, *, full_colour: bool = False) -> bytes:
 def encode_png(pixels: Array) -> bytes:
     """Encode grey, RGB or RGBA pixels."""
     if pixels.ndim == 3:
-        pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+        pixels = cv2.cvtColor(
+            pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+        )
     return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def with_png_text(png: bytes, key: str, utf8: bytes) -> bytes:
+    """Add a text chunk after the header. OpenCV, which cannot, encodes far faster than Pillow."""
+    chunk = b"iTXt" + key.encode() + bytes(5) + utf8
+    framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    return png[:_PNG_HEADER] + framed + png[_PNG_HEADER:]
 
 
 def save_jpeg(picture: Array | Planes, path: Path) -> ImageFile:

@@ -9,11 +9,11 @@ import numpy as np
 
 from firedata.imaging.pixels import Array
 from firedata.synthesis.flames import VISIBLE, visible_window
+from firedata.synthesis.ranks import quantile
 
 _GAMMA = 2.2
 _LEAST_COVERED, _LEAST_SOLID = 36, 30  # Pixels of height, and pixels of area.
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
-_SQUARED = ((np.arange(256) / 255) ** 2).astype(np.float32)  # Near enough for a glow, and faster.
 _GRAIN = np.random.default_rng(0).standard_normal(100_003, np.float32)
 _GLOW_COLOUR = np.array([1.0, 0.36, 0.08], np.float32)
 
@@ -44,11 +44,11 @@ def premultiplied(rgba: Array, glowing: bool) -> Array:
 
     A flame from a darkly exposed photo is brought up to full brightness.
     """
-    alpha = rgba[..., 3:].astype(np.float32) / 255
-    light = _LINEAR[rgba[..., :3]] * alpha
-    if glowing:
-        light /= max(float(np.quantile(light[..., :1][alpha >= VISIBLE], 0.8)), 0.55)
-    return np.dstack([light, alpha])
+    *colours, opacity = cv2.split(rgba)
+    alpha = opacity / np.float32(255)
+    light = [cv2.LUT(plane, _LINEAR) * alpha for plane in colours]
+    peak = max(quantile(light[0][alpha >= VISIBLE], 0.8), 0.55) if glowing else 1
+    return cv2.merge([*(plane / peak for plane in light), alpha])
 
 
 def paste(
@@ -74,12 +74,13 @@ def paste(
     shown = np.full((height, width), blend.opacity, np.float32)
     if blend.cover and glowing and height > _LEAST_COVERED:
         shown *= _uncovered(under, blend.cover)
-    if glowing:
-        shown *= _without_strays(sprite[..., 3] * shown)
     alpha = sprite[..., 3] * shown
+    if glowing and (kept := _without_strays(alpha)) is not None:
+        shown *= kept
+        alpha *= kept
     if not (window := visible_window(alpha)):
         return None
-    if glowing and not insist and not _stands_out(sprite, shown, under):
+    if glowing and not insist and not _stands_out(sprite, alpha, under):
         return None
     if glowing:
         _add_glow(canvas, alpha, left, top, blend.glow)
@@ -88,28 +89,33 @@ def paste(
     )
     light += cv2.LUT(under, _LINEAR) * _three(1 - alpha)
     result = cv2.pow(light, 1 / _GAMMA)
-    grain = np.resize(_GRAIN[rng.randrange(len(_GRAIN) // 2) :][: alpha.size], alpha.shape)
+    grain = _GRAIN[rng.randrange(len(_GRAIN) // 2) :][: alpha.size]
+    grain = (np.reshape if grain.size == alpha.size else np.resize)(grain, alpha.shape)
     result += _three(grain * alpha * (noise / 255))
-    under[:] = cv2.convertScaleAbs(result, alpha=255)
+    cv2.convertScaleAbs(result, under, 255)
     return left + window[0], top + window[1], left + window[2], top + window[3]
 
 
-def _without_strays(alpha: Array) -> Array:
-    """A mask that clears the specks which would stretch the box past the body of the flame."""
+def _without_strays(alpha: Array) -> Array | None:
+    """A mask that clears the specks which would stretch the box past the body of the flame.
+
+    None if there are none.
+    """
     shown = (alpha >= VISIBLE).view(np.uint8)
     count, parts, stats, _ = cv2.connectedComponentsWithStats(shown, ltype=cv2.CV_16U)
     if count <= 2:
-        return np.ones_like(shown)
+        return None
     starts, areas = stats[1:, :2], stats[1:, 4]
     ends, main = starts + stats[1:, 2:4], areas >= min(areas.sum() * 0.04, areas.max())
     inside = (starts >= starts[main].min(axis=0)) & (ends <= ends[main].max(axis=0))
-    kept = np.r_[True, inside.all(axis=1)].view(np.uint8).take(parts)
+    if inside.all():
+        return None
+    kept = np.append(True, inside.all(axis=1)).view(np.uint8).take(np.asarray(parts, np.uint16))
     return cv2.erode(kept, np.ones((3, 3), np.uint8))
 
 
-def _stands_out(sprite: Array, shown: Array, under: Array) -> bool:
+def _stands_out(sprite: Array, alpha: Array, under: Array) -> bool:
     """Whether enough of the flame is solid, and redder than the ground behind it."""
-    alpha = sprite[..., 3] * shown
     solid = (alpha >= 0.55).view(np.uint8)
     if cv2.countNonZero(solid) < max(_LEAST_SOLID, 0.3 * np.count_nonzero(alpha >= VISIBLE)):
         return False
@@ -125,8 +131,8 @@ def _optics(under: Array) -> tuple[float, float]:
     """The blur, in pixels, and the noise, in grey levels, of the picture where the flame goes."""
     grey = cv2.cvtColor(under[-96:, :96], cv2.COLOR_RGB2GRAY).astype(np.float32)
     smooth = cv2.blur(grey, (3, 3))
-    fine, coarse = np.abs(grey - smooth), np.abs(smooth - cv2.blur(smooth, (5, 5)))
-    crispness = float(fine.mean()) / (float(coarse.mean()) + 0.1)
+    fine, coarse = cv2.absdiff(grey, smooth), cv2.absdiff(smooth, cv2.blur(smooth, (5, 5)))
+    crispness = cv2.mean(fine)[0] / (cv2.mean(coarse)[0] + 0.1)
     spots = np.sort(fine[::4, ::4], axis=None)
     return min(max(1.1 - crispness * 0.7, 0), 0.8), min(float(spots[len(spots) // 2]) * 0.6, 3)
 
@@ -136,8 +142,8 @@ def _uncovered(under: Array, cover: float) -> Array:
     grey = cv2.cvtColor(under, cv2.COLOR_RGB2GRAY).astype(np.float32)
     reach = max(len(grey) // 12, 2) * 2 + 1
     leaves = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (reach, reach))
-    leaves /= float(leaves.std()) + 1.5
-    rise = np.linspace(1, 0, len(grey), dtype=np.float32)[:, None] / cover
+    leaves /= cv2.meanStdDev(leaves)[1].item() + 1.5
+    rise = np.arange(len(grey), dtype=np.float32)[::-1, None] / ((len(grey) - 1) * cover)
     uncovered: Array = (rise * 4 - 1 - leaves * 1.5).clip(0, 1)
     return uncovered
 
@@ -157,7 +163,7 @@ def _add_glow(canvas: Array, alpha: Array, left: int, top: int, strength: float)
     lit = canvas[y0 : top + height + reach, x0 : left + width + reach]
     halo = cv2.resize(small, (padded.shape[1], padded.shape[0]))
     halo = halo[y0 - top + reach :, x0 - left + reach :][: lit.shape[0], : lit.shape[1]]
-    light = cv2.LUT(lit, _SQUARED)
+    light = cv2.multiply(lit, lit, scale=255**-2, dtype=cv2.CV_32F)  # Near enough to linear.
     ambient = cv2.mean(light)[1]
     reflected = (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) * (0.3 / (ambient + 0.05)) + 0.04) * halo
     light += cv2.merge([reflected * (strength * tint) for tint in _GLOW_COLOUR])

@@ -1,6 +1,5 @@
 """Cut-outs: which boxes give them, and how they are stored."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from firedata.core.errors import BadFile, FiredataError, unknown
 from firedata.core.kinds import is_fire, is_smoke
 from firedata.core.names import fold, listed
 from firedata.core.samples import Origin, Sample
+from firedata.imaging.encoding import encode_png, with_png_text
 from firedata.imaging.pixels import Array, open_with_pillow
 from firedata.imaging.probe import probe
 
@@ -57,13 +57,9 @@ def visible_window(alpha: Array) -> tuple[int, int, int, int] | None:
 
 def save_cutout(rgba: Array, path: Path, label: str, origin: Origin) -> Cutout:
     """Write a PNG that carries its class and origin, wherever the user moves it."""
-    from PIL import Image, PngImagePlugin
-
-    info = PngImagePlugin.PngInfo()
-    info.add_itxt(_PNG_KEY, msgspec.json.encode((label, origin)).decode())
-    buffer = io.BytesIO()
-    Image.fromarray(rgba).save(buffer, "PNG", pnginfo=info, compress_level=1)
-    path.write_bytes(buffer.getvalue())
+    path.write_bytes(
+        with_png_text(encode_png(rgba), _PNG_KEY, msgspec.json.encode((label, origin)))
+    )
     return _described(rgba, path, label, origin)
 
 

@@ -12,6 +12,7 @@ from firedata.imaging.pixels import Array
 from firedata.synthesis.edges import has_straight_edge, ruled_share
 from firedata.synthesis.flames import VISIBLE, visible_window
 from firedata.synthesis.keyer import Keyer
+from firedata.synthesis.ranks import quantile
 
 _GROWTH = 0.12  # Boxes often clip the tips of a flame, so the keyer looks this far past them.
 _QUICK_SIDE = 128
@@ -54,17 +55,17 @@ def lift_flame(pixels: Array, box: Box, keyer: Keyer) -> Matte:
     alpha *= _whole_flame(alpha, limits)
     glow = _lit_smoke(colour, alpha)
     smoky = float((glow * alpha).sum() / alpha.sum())
-    if np.quantile(colour[..., 1][alpha > 0.1], 0.97) > 0.8:  # Only beside a hot core is it sure.
+    if quantile(colour[..., 1][alpha > 0.1], 0.97) > 0.8:  # Only beside a hot core is it sure.
         alpha *= 1 - _ramp(glow, 0.15, 0.6)
     score = round(_judge(colour, alpha, chances) * (1 - smoky), 3)
     x0, y0, x1, y1 = visible_window(alpha * 8) or (0, 0, 0, 0)
     pad = np.s_[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2]
-    rgba = np.dstack([_own_colour(colour[pad], alpha[pad]), alpha[pad]])
-    return Matte((rgba * 255).round().astype(np.uint8), score)
+    rgba = cv2.merge([*_own_colour(colour[pad], alpha[pad]), alpha[pad]])
+    return Matte(cv2.convertScaleAbs(rgba, alpha=255), score)
 
 
 def _ramp(values: Array, low: float, high: float) -> Array:
-    t = ((values - low) / (high - low)).clip(0, 1)
+    t = ((values - low) * (1 / (high - low))).clip(0, 1)
     smooth: Array = t * t * (3 - 2 * t)
     return smooth
 
@@ -74,8 +75,8 @@ def _blur(values: Array, reach: int) -> Array:
 
 
 def _heat(colour: Array) -> Array:
-    heat: Array = colour @ np.array([0.9, 0.45, -0.35], np.float32)
-    return heat
+    heat: Array = colour.reshape(-1, 3) @ np.array([0.9, 0.45, -0.35], np.float32)
+    return heat.reshape(colour.shape[:2])
 
 
 def _soft_alpha(colour: Array, chances: Array) -> Array:
@@ -91,7 +92,7 @@ def _soft_alpha(colour: Array, chances: Array) -> Array:
     slope = _blur(guide * chances, reach) - mean_guide * mean_chance
     slope /= _blur(guide * guide, reach) - mean_guide**2 + 1e-3
     snapped = _blur(slope, reach) * guide + _blur(mean_chance - slope * mean_guide, reach)
-    brightest = float(np.quantile(colour[..., 0][chances > 0.5], 0.9)) + 1e-3
+    brightest = quantile(colour[..., 0][chances > 0.5], 0.9) + 1e-3
     return _ramp(snapped, 0.25, 0.95) * _ramp(colour[..., 0] / brightest, 0.55, 0.95)
 
 
@@ -122,7 +123,7 @@ def _lit_smoke(colour: Array, alpha: Array) -> Array:
     around = _blur(green * alpha, reach) / weight
     grain = np.sqrt(np.abs(_blur((green - around) ** 2 * alpha, reach)) / weight)
     pure = _ramp(colour[..., 0] - colour[..., 2], 0.62, 0.74) * _ramp(green, 0.36, 0.46)
-    cool = _ramp(around / (np.quantile(green[alpha > 0.1], 0.97) + 1e-3), 0.85, 0.68)
+    cool = _ramp(around / (quantile(green[alpha > 0.1], 0.97) + 1e-3), 0.85, 0.68)
     smoke: Array = cool * _ramp(grain, 0.075, 0.035) * (1 - pure)
     return smoke
 
@@ -137,8 +138,9 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     solid = float(alpha.sum() / shown.sum())
     if red < 0.72 or red - blue < 0.33 or green < 0.33 * red or solid < 0.6:
         raise Rejected("hardly flame")
-    reds, greens, blues = colour[alpha >= min(0.5, alpha.max())].T
-    if np.quantile((greens - blues) / (reds - blues + 1e-3).clip(1e-3), 0.75) < 0.345:
+    body = alpha >= min(0.5, alpha.max())
+    reds, greens, blues = (plane[body] for plane in cv2.split(colour))
+    if quantile((greens - blues) / (reds - blues + 1e-3).clip(1e-3), 0.75) < 0.345:
         raise Rejected("hardly flame")  # Pink or dull red throughout: lit smoke, or embers.
     fill = shown.sum() / (width * height)
     if fill * solid < 0.19 or max(width / height, height / width) > 4:
@@ -155,18 +157,17 @@ def _judge(colour: Array, alpha: Array, chances: Array) -> float:
     return cv2.mean(chances, shown)[0] * min(contrast / 0.5, 1) * min(1.2 - 1.6 * ruled, 1)
 
 
-def _own_colour(colour: Array, alpha: Array) -> Array:
-    """The flame's colour without the background that shows through its thin parts."""
-    weight = alpha[..., None]
+def _own_colour(colour: Array, alpha: Array) -> list[Array]:
+    """The flame's planes without the background that shows through its thin parts."""
     reach = max(round(math.sqrt(alpha.size) / 12), 3) * 2 + 1
-    solid = weight**3 + 1e-5
-    inner = _blur(colour * solid, reach) / _blur(solid, reach)[..., None]
+    solid = alpha * alpha * alpha + 1e-5
+    planes, total = cv2.split(colour), _blur(solid, reach)
+    inner = [_blur(plane * solid, reach) / total for plane in planes]
     # Thin flame is cooler than the core: redder, and never bluer, whatever lay behind it.
-    edge = np.minimum(colour / (colour[..., :1] + 1e-3), inner / (inner[..., :1] + 1e-3))
-    edge[..., 1] = edge[..., 1].clip(0.3)
-    edge[..., 2] = np.minimum(edge[..., 2], edge[..., 1] * 0.45)
-    edge *= np.maximum(inner[..., :1], colour[..., :1]).clip(0.9)
-    edge[..., 0] = np.maximum(inner[..., 0], colour[..., 0]).clip(0.9)
-    own = _ramp(weight, 0.5, 1)
-    mixed: Array = (colour * own + edge * (1 - own)).clip(0, 1)
-    return mixed
+    green, blue = (
+        np.minimum(planes[i] / (planes[0] + 1e-3), inner[i] / (inner[0] + 1e-3)) for i in (1, 2)
+    )
+    red, green = np.maximum(inner[0], planes[0]).clip(0.9), green.clip(0.3)
+    edges = red, green * red, np.minimum(blue, green * 0.45) * red
+    own = _ramp(alpha, 0.5, 1)
+    return [(p * own + e * (1 - own)).clip(0, 1) for p, e in zip(planes, edges, strict=True)]

@@ -1,6 +1,7 @@
 """The picture around one box, at the size the keyer works at, and what it measures there."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -8,11 +9,14 @@ import numpy as np
 
 from firedata.core.boxes import Rect
 from firedata.imaging.pixels import Array, halve, scale_to
+from firedata.synthesis.ranks import quantile
 
 Window = tuple[int, int, int, int]
 
 _MARGIN = 0.15
 _LEAST_SIDE, _MOST_SIDE = 56, 128  # Of a square with the patch's area.
+# From 8-bit L, a, b and red to the networks' units.
+_SCALED = ((np.arange(256)[None, :, None] - 128) / (64, 24, 24, 64)).astype(np.float32)
 
 
 class Patch(NamedTuple):
@@ -53,6 +57,11 @@ def _spread(planes: Array, reach: int) -> Array:
     return cv2.blur(cv2.blur(planes, (reach, reach)), (reach, reach))
 
 
+def _four(plane: Array) -> Array:
+    """NumPy is slow to broadcast along a short last axis."""
+    return cv2.merge([plane] * 4)
+
+
 class Measures:
     """The inputs of the keyer's two networks, for each pixel inside the box."""
 
@@ -61,10 +70,12 @@ class Measures:
         self._inside = np.s_[top:bottom, left:right]
         self.shape = bottom - top, right - left
         lab = cv2.cvtColor(patch.pixels, cv2.COLOR_RGB2Lab)
-        bins = (lab >> np.array([4, 3, 3], np.uint8)).astype(np.intp)
-        self._bins = (bins[..., 0] * 32 + bins[..., 1]) * 32 + bins[..., 2]
-        colour = np.dstack([lab, patch.pixels[..., 0]]).astype(np.float32)
-        self._colour = colour = (colour - np.float32(128)) / np.array([64, 24, 24, 64], np.float32)
+        planes: Sequence[Array] = cv2.split(lab)
+        light, a, b = planes
+        self._bins = ((light >> 4) * np.uint16(1024) + (a >> 3) * np.uint16(32) + (b >> 3)).astype(
+            np.intp
+        )
+        self._colour = colour = cv2.LUT(cv2.merge([light, a, b, patch.pixels[..., 0]]), _SCALED)
 
         ys, xs = (np.arange(n, dtype=np.float32) + 0.5 for n in lab.shape[:2])
         u, v = (xs - left) / (right - left) * 2 - 1, (ys - top) / (bottom - top) * 2 - 1
@@ -72,10 +83,10 @@ class Measures:
         rim = (outward > 0.92).astype(np.float32) + 1e-4
         centre = (1 - outward).clip(0, 0.5) + 1e-4
         heat = colour[..., 3] + 0.4 * (colour[..., 1] + colour[..., 2])
-        inner = colour[self._inside].reshape(-1, 4)
-        hottest = inner[heat[self._inside].ravel() >= np.quantile(heat[self._inside], 0.9)]
+        inner = heat[self._inside]
+        hottest = cv2.mean(colour[self._inside], (inner >= quantile(inner, 0.9)).view(np.uint8))
         levels = ((heat + 5) * 20).clip(0, 255).astype(np.uint8)
-        rank = np.cumsum(np.bincount(levels[self._inside].ravel(), minlength=256)) / len(inner)
+        rank = np.cumsum(np.bincount(levels[self._inside].ravel(), minlength=256)) / inner.size
         near = _spread(colour, 3)
         busy = np.sqrt(_spread((colour[..., 0] - near[..., 0]) ** 2 + 1e-4, 5))
         self.first = self._stack(
@@ -83,8 +94,8 @@ class Measures:
             near,
             _spread(colour, 9),
             _spread(colour, 23),
-            colour - self._mean(rim),
-            colour - hottest.mean(axis=0),
+            self._less(self._mean(rim)),
+            self._less(hottest),
             cv2.dilate(heat, np.ones((7, 7), np.uint8)) - heat,
             heat - cv2.erode(heat, np.ones((7, 7), np.uint8)),
             np.log(busy) / 2 + 1,
@@ -102,32 +113,35 @@ class Measures:
         rest, colour = 1.001 - flame, self._colour
         flame += 1e-3
         local = [
-            _spread(colour * weight[..., None], 15) / _spread(weight, 15)[..., None]
+            _spread(colour * _four(weight), 15) / _four(_spread(weight, 15))
             for weight in (flame, rest)
         ]
         gap = local[0] - local[1]
         ones = np.ones(4, np.float32)
-        between = ((colour - local[1]) * gap) @ ones / ((gap * gap) @ ones + 0.1)
+        along, length = ((part * gap).reshape(-1, 4) @ ones for part in (colour - local[1], gap))
+        between = (along / (length + 0.1)).reshape(flame.shape)
         return self._stack(
             *(plane * 2 - 1 for plane in (flame, *(_spread(flame, n) for n in (3, 7, 19)))),
             between.clip(-1, 2),
             gap,
-            colour - self._mean(flame),
+            self._less(self._mean(flame)),
             self._odds(flame, rest),
             np.full_like(flame, guess.mean() * 4 - 1),
         )
 
-    def _mean(self, weight: Array) -> Array:
-        mean: Array = weight.ravel() @ self._colour.reshape(-1, 4) / weight.sum()
-        return mean
+    def _mean(self, weight: Array) -> list[float]:
+        return list(map(float, weight.ravel() @ self._colour.reshape(-1, 4) / weight.sum()))
+
+    def _less(self, colour: Sequence[float]) -> Array:
+        return cv2.subtract(self._colour, np.array([colour], float))
 
     def _odds(self, ours: Array, theirs: Array) -> Array:
         """From -1 to 1, how much more common each pixel's colour is under one weight."""
         a, b = (
-            np.bincount(self._bins.ravel(), weight.ravel())[self._bins] / weight.sum()
+            np.bincount(self._bins.ravel(), weight.ravel()).astype(np.float32) / weight.sum()
             for weight in (ours, theirs)
         )
-        return _spread(((a - b) / (a + b + 1e-4)).astype(np.float32), 2)
+        return _spread(((a - b) / (a + b + 1e-4)).take(self._bins), 2)
 
     def _stack(self, *planes: Array) -> Array:
         inner = cv2.merge([plane[self._inside].astype(np.float32, copy=False) for plane in planes])

@@ -20,10 +20,10 @@ from firedata.synthesis.keyer import load_keyer
 from firedata.synthesis.keying import key_samples, no_flames, require_fire
 from firedata.workers.outputs import StrPath
 from firedata.workers.parallel import parallel_map
-from firedata.workers.runtime import scratch_folder
+from firedata.workers.runtime import scratch_folder, worker_count
 
 _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box to go by.
-_CACHE_MEGABYTES = 250  # In each worker process.
+_CACHE_MEGABYTES = 200, 64  # For all the worker processes, and the least for one.
 _FLAMES_KEPT = 60  # Past this many, only the better three fifths are pasted.
 _BACKGROUNDS_TRIED = 8
 _IMAGES_KEYED = 600, 2000  # As many as are to be made, within these bounds.
@@ -101,7 +101,7 @@ def synth(
         size,
         small,
         foliage,
-        PixelCache(_CACHE_MEGABYTES),
+        PixelCache(max(_CACHE_MEGABYTES[0] // worker_count(), _CACHE_MEGABYTES[1])),
     )
     jobs = [
         [backdrops[(first + step) % len(backdrops)] for step in range(_BACKGROUNDS_TRIED)]

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Literal, TypeVar
 
 from firedata.core.errors import FiredataError
@@ -44,10 +44,10 @@ def parallel_map(
     cluster = current_cluster() if portable and items else None
     total, workers = len(items), cluster.threads() if cluster else worker_count()
     least, longest = _BATCHES[bound]
-    step = max(1, min(max(longest, 32 if cluster else 0), total // (workers * 8)))
-    spans = [range(start, min(start + step, total)) for start in range(0, total, step)]
+    spans = _spans(total, max(longest, 32 if cluster else 0), workers)
     results: list[R] = []
     batches: Iterator[list[R]]
+    _keep_freed_memory()
     with ExitStack() as stack:
         if bound != "python":
             stack.enter_context(single_threaded_libraries())
@@ -71,6 +71,24 @@ def parallel_map(
                 "A worker process was killed, perhaps for want of memory. Pass fewer --workers."
             ) from None
     return results
+
+
+def _spans(total: int, longest: int, workers: int) -> list[range]:
+    """Batches that shrink towards the end, so that the workers finish together."""
+    spans, start = [], 0
+    while start < total:
+        step = min(max((total - start) // (workers * 4), longest // 16, 1), longest)
+        spans.append(range(start, start := min(start + step, total)))
+    return spans
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each picture's memory to the kernel and faulting it in again.
+
+    It keeps free blocks up to the size of the largest that it has seen freed, to at most 32 MiB.
+    """
+    bytes(30 << 20)
 
 
 @contextmanager
