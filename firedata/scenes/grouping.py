@@ -113,8 +113,13 @@ def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:
     One round is not enough: the nearest of a video's frame are all in the same second.
     """
     links: list[Match] = []
-    tried: set[tuple[int, int]] = set()
-    tries: Counter[frozenset[int]] = Counter()
+    count = len(index.thumbnails)
+    tried: set[int] = set()
+    tries: Counter[int] = Counter()
+
+    def key(a: int, b: int) -> int:
+        return a * count + b if a < b else b * count + a
+
     for _ in range(_ROUNDS):
         if not len(rows):
             break
@@ -122,15 +127,14 @@ def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:
         for rank in range(NEIGHBOURS):
             pairs = []
             for a, b in zip(rows.tolist(), neighbours[:, rank].tolist(), strict=True):
-                key = min(a, b), max(a, b)
-                if b < 0 or key in tried:
+                if b < 0 or key(a, b) in tried:
                     continue
-                scenes = frozenset((partition.find(a), partition.find(b)))
-                if len(scenes) == 2 and tries[scenes] < _TRIES_FOR_TWO_SCENES:
-                    tried.add(key)
+                ours, theirs = partition.find(a), partition.find(b)
+                if ours != theirs and tries[scenes := key(ours, theirs)] < _TRIES_FOR_TWO_SCENES:
+                    tried.add(key(a, b))
                     tries[scenes] += 1
                     pairs.append((a, b))
-            links += _join(partition, match(index, pairs), len(index.thumbnails))
+            links += _join(partition, match(index, pairs), count)
         labels = partition.labels()
         # Only an image whose list was full of its own scene can have missed a relative.
         own = (labels[neighbours] == labels[rows, None]) & (neighbours >= 0)

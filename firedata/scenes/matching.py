@@ -45,7 +45,7 @@ def in_batches(
 
 def _match(index: Index, pairs: Array) -> list[Match]:
     """The pairs that are worth a close look, with their scores."""
-    crops, mirrored, _ = index.best_views(pairs[:, 0], pairs[:, 1])
+    crops, mirrored = index.best_views(pairs[:, 0], pairs[:, 1])
     first, second = (index.coarse[column].astype(np.float32) for column in pairs.T)
     second[mirrored] = second[mirrored, :, ::-1]
     poses = poses_of(crops)

@@ -15,16 +15,15 @@ from firedata.core.samples import ImageFile
 from firedata.imaging.pixels import Array
 from firedata.scenes.aligning import refine, warp
 from firedata.scenes.matching import Match, fine_scores, in_batches
+from firedata.scenes.nearest import Search, nearest
 from firedata.scenes.search import Index
 from firedata.scenes.thumbnails import Thumbnail
-from firedata.workers.parallel import parallel_map
 
 _LEAST_PALETTE = 0.84
 _NEIGHBOURS = 3
 _TRIES_FOR_TWO_SCENES = 4
 _ZOOMS = (1, 0.88, 0.78, 0.69, 0.6)
 _CANVAS = 48  # Room for a 32 px picture to shift by half its side with no wrapping.
-_BLOCK = 128
 
 
 def same_palette_pairs(
@@ -33,36 +32,27 @@ def same_palette_pairs(
     by_size = defaultdict(list)
     for item, image in enumerate(images):
         by_size[image.width, image.height].append(item)
-    found = []
+    found: list[tuple[float, int, int]] = []
+    is_asked = np.isin(np.arange(len(images)), asked)
     for members in (np.array(items) for items in by_size.values() if len(items) > 1):
+        if not len(rows := np.flatnonzero(is_asked[members])):
+            continue
         palettes = np.stack([thumbnails[item].palette for item in members])
-        palettes = palettes[:, palettes.mean(axis=0, dtype=np.float32) > 1e-4].astype(np.float32)
-        rows = np.flatnonzero(np.isin(members, asked))
-        blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
-        nearest = partial(_nearest, palettes, groups[members])
-        parts = (
-            parallel_map(nearest, blocks, "Searching") if len(blocks) > 1 else map(nearest, blocks)
-        )
-        found += [(score, members[a], members[b]) for part in parts for score, a, b in part]
+        palettes = palettes[None, :, palettes.mean(axis=0, dtype=np.float32) > 1e-4]
+        search = Search(palettes, palettes.shape[2], groups[members], _NEIGHBOURS, _LEAST_PALETTE)
+        others, scores = nearest(search, rows)
+        row, rank = np.nonzero(others >= 0)
+        columns = scores[row, rank], members[rows[row]], members[others[row, rank]]
+        found += zip(*(column.tolist() for column in columns), strict=True)
     pairs: dict[tuple[int, int], None] = {}
-    tries: Counter[frozenset[int]] = Counter()
+    tries: Counter[tuple[int, ...]] = Counter()
+    scene_of = groups.tolist()
     for _, a, b in sorted(found, reverse=True):
-        pair, scenes = (int(min(a, b)), int(max(a, b))), frozenset((groups[a], groups[b]))
+        pair, scenes = (min(a, b), max(a, b)), tuple(sorted((scene_of[a], scene_of[b])))
         if pair not in pairs and tries[scenes] < _TRIES_FOR_TWO_SCENES:
             pairs[pair] = None
             tries[scenes] += 1
     return list(pairs)
-
-
-def _nearest(palettes: Array, groups: Array, rows: Array) -> list[tuple[float, int, int]]:
-    scores = palettes[rows] @ palettes.T
-    scores[groups[rows, None] == groups] = 0
-    found: list[tuple[float, int, int]] = []
-    for _ in range(_NEIGHBOURS):
-        place = np.arange(len(rows)), scores.argmax(axis=1)
-        found += zip(scores[place].tolist(), rows.tolist(), place[1].tolist(), strict=True)
-        scores[place] = 0
-    return [item for item in found if item[0] > _LEAST_PALETTE]
 
 
 def match_moved(index: Index, pairs: Sequence[tuple[int, int]]) -> list[Match]:
