@@ -2,8 +2,8 @@
 
 A vector's first `even` values keep their sign in a mirror image and the rest change it, so one pair
 of products scores both handednesses. Up to `REACH` vectors, each is compared with every other. Past
-that they are sorted into cells by k-means, and each is compared with the `REACH` or so in the cells
-nearest to it.
+that each is entered in its nearest few k-means cells, and is compared with the `REACH` or so
+entries in the cells nearest to it.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,14 @@ from firedata.workers.parallel import parallel_map
 
 REACH = 16_000
 
-_PROBES = 40  # Cells that hold `REACH` vectors.
+_HOMES = 3  # Cells that a vector is entered in. With one, relatives get parted by a cell's border.
+_PROBES = 40  # Cells that hold `REACH` entries.
 _SAMPLE_FOR_CELL, _KMEANS_ROUNDS = 100, 6
 _SPAN, _QUERIES = (
     1024,
     384,
 )  # The most that one product takes: its scores fit the processor's cache.
-_MOST_ROWS = 1024
+_MOST_ROWS = 2048
 
 
 class Search(NamedTuple):
@@ -35,8 +36,8 @@ class Search(NamedTuple):
 
 
 class _Cells(NamedTuple):
+    vectors: Array
     members: list[Array]
-    vectors: list[Array]
     centres: Array | None  # None if every cell is searched.
 
 
@@ -44,12 +45,10 @@ def nearest(search: Search, rows: Array) -> tuple[Array, Array]:
     """The neighbours of each row, best first with -1 for a gap, and their scores."""
     vectors = search.views[0].astype(np.float32)
     if len(rows) <= REACH:
-        members, centres = [np.arange(len(vectors))], None
-        size = min(_MOST_ROWS, max(len(rows) // 16, 64))
+        cells = _Cells(vectors, [np.arange(len(vectors))], None)
     else:
-        (members, centres), size = _cluster(vectors, search.even), _MOST_ROWS
-    cells = _Cells(members, [vectors[part] for part in members], centres)
-    del vectors
+        cells = _Cells(vectors, *_cluster(vectors, search.even))
+    size = min(max(len(rows) // 16, 64), _MOST_ROWS)
     found = parallel_map(partial(_search, search, cells), _blocks(rows, size), "Searching")
     neighbours, scores = map(np.concatenate, zip(*found, strict=True))
     return neighbours, scores
@@ -70,39 +69,40 @@ def _scores(queries: Array, vectors: Array, even: int) -> Array:
 def _cluster(vectors: Array, even: int) -> tuple[list[Array], Array]:
     """The members and the centre of each cell."""
 
-    def homes(part: Array) -> Array:
-        best = parallel_map(
-            lambda block: _scores(block, centres, even).argmax(axis=1),
-            _blocks(part, _SPAN),
-            "Indexing",
-        )
-        return np.concatenate(best)
+    def homes(part: Array, wanted: int) -> Array:
+        def of_block(block: Array) -> Array:
+            return _best(_scores(block, centres, even) + 2, wanted)[0]
 
-    count = len(vectors) * _PROBES // REACH
+        return np.concatenate(parallel_map(of_block, _blocks(part, _SPAN), "Indexing")).ravel()
+
+    count = len(vectors) * _HOMES * _PROBES // REACH
     sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: count * _SAMPLE_FOR_CELL]]
     centres = sample[:count].copy()
     for _ in range(_KMEANS_ROUNDS):
-        home = homes(sample)
+        home = homes(sample, 1)
         sample[(sample[:, even:] * centres[home, even:]).sum(axis=1) < 0, even:] *= -1
         centres *= 1e-3  # A cell that is left empty keeps its place.
         np.add.at(centres, home, sample)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
-    home = homes(vectors)
+    home = homes(vectors, _HOMES)
     ends = np.bincount(home, minlength=count).cumsum()
-    return np.split(home.argsort(kind="stable"), ends[:-1]), centres
+    return np.split(home.argsort(kind="stable") // _HOMES, ends[:-1]), centres
 
 
 def _meetings(queries: Array, cells: _Cells, even: int) -> Iterator[tuple[Array, Array, Array]]:
     """Some of the queries, by position, with members and vectors to compare them with."""
     probed = np.ones((len(cells.members), len(queries)), bool)
     if cells.centres is not None:
-        scores = _scores(queries, cells.centres, even)
-        probed[:] = False
-        probed[scores.argpartition(-_PROBES)[:, -_PROBES:].T, np.arange(len(queries))] = True
-    for asking, members, vectors in zip(probed, cells.members, cells.vectors, strict=True):
-        for start in range(0, len(members), _SPAN):
+        for part in _blocks(np.arange(len(queries)), _QUERIES):
+            scores = _scores(queries[part], cells.centres, even)
+            # Cells that tie are all asked, except by a blank picture, to which all are alike.
+            least = np.partition(scores, -_PROBES)[:, [-_PROBES]].clip(1e-6)
+            probed[:, part] = (scores >= least).T
+    for asking, cell in zip(probed, cells.members, strict=True):
+        for members in _blocks(cell, _SPAN):
+            vectors = cells.vectors[members]
             for chosen in _blocks(np.flatnonzero(asking), _QUERIES):
-                yield chosen, members[start : start + _SPAN], vectors[start : start + _SPAN]
+                yield chosen, members, vectors
 
 
 def _search(search: Search, cells: _Cells, rows: Array) -> tuple[Array, Array]:
@@ -113,21 +113,30 @@ def _search(search: Search, cells: _Cells, rows: Array) -> tuple[Array, Array]:
     bar = np.full(len(rows), search.least, np.float32)  # No lower score can be among a row's best.
     for chosen, members, vectors in _meetings(queries, cells, search.even):
         scores = _scores(queries[chosen], vectors, search.even)
-        alive = scores.max(axis=1) > bar[chosen % len(rows)]
+        if not (alive := scores.max(axis=1) > bar[chosen % len(rows)]).any():
+            continue
         chosen, scores = chosen[alive], scores[alive]
         row = chosen % len(rows)
         scores[search.groups[rows[row], None] == search.groups[members]] = 0
-        more_found, more = _best(scores, search.wanted)
-        joined = np.hstack([found[chosen], members[more_found]])
-        kept, best[chosen] = _best(np.hstack([best[chosen], more]), search.wanted)
-        found[chosen] = np.take_along_axis(joined, kept, 1)
+        columns, values = _best(scores, search.wanted)
+        found[chosen], best[chosen] = _distinct(
+            [found[chosen], members[columns]], [best[chosen], values], search.wanted
+        )
         np.maximum.at(bar, row, best[chosen, -1])
-    found, best = (np.hstack(np.split(table, views)) for table in (found, best))
-    order = np.argsort(-best, axis=1, kind="stable")
-    found, best = (np.take_along_axis(table, order, 1) for table in (found, best))
-    best[np.tril(found[:, :, None] == found[:, None], -1).any(axis=2)] = 0  # Found twice.
-    kept, best = _best(best, search.wanted)
-    return np.where(best > search.least, np.take_along_axis(found, kept, 1), -1), best
+    found, best = _distinct(np.split(found, views), np.split(best, views), search.wanted)
+    return np.where(best > search.least, found, -1), best
+
+
+def _distinct(found: list[Array], scores: list[Array], count: int) -> tuple[Array, Array]:
+    """Merge lists of neighbours. One that occurs in several counts once, with its best score."""
+    others, values, every = np.hstack(found), np.hstack(scores), np.arange(len(found[0]))
+    kept = np.empty((len(others), count), np.intp)
+    best = np.empty(kept.shape, np.float32)
+    for rank in range(count):
+        column = values.argmax(axis=1)
+        kept[:, rank], best[:, rank] = others[every, column], values[every, column]
+        values[others == kept[:, rank, None]] = 0
+    return kept, best
 
 
 def _best(scores: Array, count: int) -> tuple[Array, Array]:

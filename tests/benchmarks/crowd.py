@@ -28,7 +28,9 @@ def main():
         data, family = build(args.data, Path(folder), edited_clips=False)
         images = [sample.image for sample in data.samples]
         relatives = len(data) - len(set(family.values()))
-        print(f"| Search | Images | Of {relatives} relatives, not joined | Time |\n|---|---|---|---|")
+        print(
+            f"| Search | Images | Of {relatives} relatives, not joined | Time |\n|---|---|---|---|"
+        )
         for name, others, reach in (
             ("every pair", [], nearest.REACH),
             ("indexed", crowd, nearest.REACH),
