@@ -61,6 +61,8 @@ class Dataset(Struct, frozen=True):
             if sample.subset != "train"
             or any(leaf.key in held_out for leaf in sample.origin.leaves())
         }
+        if not leaking:
+            return self
         return self.with_samples(
             (s for s in self.samples if s.name not in leaking), leaking.values()
         )

@@ -89,7 +89,7 @@ class Sample(Struct, frozen=True, gc=False):
 
     @property
     def generated(self) -> bool:
-        return self.origin.kind != "real"
+        return self.origin.step != "real" and self.origin.kind != "real"
 
     @property
     def subset(self) -> Split:
@@ -99,4 +99,7 @@ class Sample(Struct, frozen=True, gc=False):
     @property
     def root(self) -> Origin:
         """The source file; for a generated image, that of its first parent."""
-        return next(self.origin.leaves())
+        origin = self.origin
+        while origin.parents:
+            origin = origin.parents[0]
+        return origin

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import FiredataError
+from firedata.core.errors import FiredataError, check_choices
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
 from firedata.core.samples import Sample
@@ -42,22 +42,33 @@ def write(
     overwrite: bool = False,
     labels_only: bool = False,
     first_id: int = 1,
+    also: str | None = None,
     consume: bool = False,
     version: str | None = None,
     extra_files: Mapping[str, bytes] | None = None,
 ) -> Dataset:
     """Write `data` to the new folder `out`, which appears whole or not at all.
 
-    `labels_only` leaves the images out. `first_id` is the first COCO category id. `consume` moves
-    generated images out of scratch space instead of copying them, which is faster, and means that
-    `data` cannot be used again. `version` is recorded in the sidecar, and `extra_files` are written
-    beside it. Returns the dataset under the names written, with a finding for each change.
+    `labels_only` leaves the images out. `first_id` is the first COCO category id. `also` adds the
+    labels as `voc` or `coco` in a subfolder. `consume` moves generated images out of scratch space
+    instead of copying them, which is faster, and means that `data` cannot be used again. `version`
+    is recorded in the sidecar, and `extra_files` are written beside it. Returns the dataset under
+    the names written, with a finding for each change.
     """
     root = Path(out).resolve()
     check_root(layout_named(to), to, root)
+    check_choices("also", [also] if also else [], BESIDE)
     with staged(out, data.inputs, overwrite) as folder:
         style = _Style(to, labels_only, first_id, scratch_prefix() if consume else None)
-        return _fill(folder, root, data, style, version, extra_files or {})
+        data = _fill(folder, root, data, style, version)
+        if also:
+            beside = BESIDE[also]
+            _lay_out(folder / beside, root / beside, data, _Style(also, True, 1, None))
+        for name, content in (extra_files or {}).items():
+            if (folder / name).exists():
+                raise FiredataError(f"Two outputs would be called {name}. Rename the model file.")
+            (folder / name).write_bytes(content)
+        return data
 
 
 def write_folds(
@@ -75,60 +86,42 @@ def write_folds(
     style = _Style(to, labels_only, first_id, None)
     with staged_files(out, folds[0].inputs, overwrite) as folder:
         return [
-            _fill(folder / f"fold{n}", root / f"fold{n}", fold, style, None, {})
+            _fill(folder / f"fold{n}", root / f"fold{n}", fold, style, None)
             for n, fold in enumerate(folds, 1)
         ]
 
 
-def _fill(
-    folder: Path,
-    root: Path,
-    data: Dataset,
-    style: _Style,
-    version: str | None,
-    extra_files: Mapping[str, bytes],
-) -> Dataset:
+def _fill(folder: Path, root: Path, data: Dataset, style: _Style, version: str | None) -> Dataset:
     """Write into `folder` an output that will stand at `root`."""
     if not (data := data.without_leaks()).samples:
         raise FiredataError("There is no image to write.")
-    to, labels_only, first_id, movable = style
-    layout = layout_named(to)
-    placed, findings = _place(data, layout, labels_only)
-    data = data.with_samples((p.sample for p in placed), findings)
-    export = Export(root, data.classes, placed, first_id)
-    texts = layout.index_files(export) if layout.index_files else {}
-    texts |= anchor_files(data.anchors, len(data.classes)) if data.anchors else {}
-    if clash := texts.keys() & extra_files.keys():
-        raise FiredataError(f"Two outputs would be called {min(clash)}. Rename the model file.")
-    header = sidecar.Header(layout=to, classes=data.classes, version=version)
-    contents = {name: text.encode() for name, text in texts.items()}
-    contents |= extra_files
-    names = [SIDECAR, *contents]
-    for example in {folder_of(p.file): p for p in placed}.values():
-        names += [] if labels_only else [example.file]
-        names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
-    for inner in set(map(folder_of, names)):
-        (folder / inner).mkdir(parents=True, exist_ok=True)
-    for name, content in contents.items():
-        if not name.endswith("/"):
-            (folder / name).write_bytes(content)
+    data = _lay_out(folder, root, data, style)
+    for name, text in anchor_files(data.anchors, len(data.classes)).items() if data.anchors else ():
+        (folder / name).write_bytes(text.encode())
+    header = sidecar.Header(layout=style.to, classes=data.classes, version=version)
     with (folder / SIDECAR).open("wb") as file:
         file.writelines(sidecar.encode(header, data.samples))
-    put = partial(_put, style, data.classes, os.path.join(folder, ""))
-    parallel_map(put, placed, "Writing", bound="python", portable=not movable)
     return data
 
 
-def label_files(data: Dataset, to: str) -> dict[str, bytes]:
-    """The labels of `data` in another format, as files for a subfolder of its YOLO output."""
-    layout, folder = layout_named(to), BESIDE[to]
-    placed, _ = _place(data, layout, labels_only=True)
-    export = Export(Path(folder), data.classes, placed, 1)
+def _lay_out(folder: Path, root: Path, data: Dataset, style: _Style) -> Dataset:
+    """Write the images and the labels. Returns the dataset under the names written."""
+    layout = layout_named(style.to)
+    placed, findings = _place(data, layout, style.labels_only)
+    export = Export(root, data.classes, placed, style.first_id)
     texts = layout.index_files(export) if layout.index_files else {}
-    files = {name: text.encode() for name, text in texts.items()}
-    if layout.label_file:
-        files.update(layout.label_file(one, data.classes) for one in placed)
-    return {f"{folder}/{name}": content for name, content in files.items()}
+    names = ["", *texts]
+    for example in {folder_of(p.file): p for p in placed}.values():
+        names += [] if style.labels_only else [example.file]
+        names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
+    for inner in set(map(folder_of, names)):
+        (folder / inner).mkdir(parents=True, exist_ok=True)
+    for name, text in texts.items():
+        if not name.endswith("/"):
+            (folder / name).write_bytes(text.encode())
+    put = partial(_put, style, data.classes, os.path.join(folder, ""))
+    parallel_map(put, placed, "Writing", bound="python", portable=not style.movable)
+    return data.with_samples((p.sample for p in placed), findings)
 
 
 def repoint(folder: StrPath) -> list[Path]:

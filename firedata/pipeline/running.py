@@ -13,7 +13,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
 from firedata.formats.layouts import layout_named
-from firedata.formats.writing import check_root, label_files, write
+from firedata.formats.writing import check_root, write
 from firedata.pipeline.inputs import Inputs, read_inputs
 from firedata.pipeline.recipes import Recipe, Step, load_recipe
 from firedata.pipeline.steps import StepFunction, check_result
@@ -72,8 +72,6 @@ def run(
         files = {}
         if model := loaded.write.get("model"):
             files[model.name] = patched_model(model, data.anchors, len(data.classes))
-        if also := loaded.write.get("also"):
-            files |= label_files(data, also)
         before = opened.ids()
         version = history.record(
             data,
@@ -95,6 +93,7 @@ def run(
             to,
             overwrite=overwrite,
             first_id=loaded.write.get("first_id", 1),
+            also=loaded.write.get("also"),
             version=version.id,
             extra_files={**files, REPORT: page},
         )

@@ -1,8 +1,8 @@
 """Find the vectors nearest to others, in a time that grows in line with their number.
 
 A vector's first `even` values keep their sign in a mirror image and the rest change it, so one pair
-of products scores both handednesses. Up to `REACH` vectors, each is compared with every other. Past
-that each is entered in its nearest few k-means cells, and is compared with the `REACH` or so
+of products scores both handednesses. In a small set, each is compared with every other. In a
+large one, each is entered in its nearest few k-means cells, and is compared with the `REACH` or so
 entries in the cells nearest to it.
 """
 
@@ -44,7 +44,7 @@ class _Cells(NamedTuple):
 def nearest(search: Search, rows: Array) -> tuple[Array, Array]:
     """The neighbours of each row, best first with -1 for a gap, and their scores."""
     vectors = search.views[0].astype(np.float32)
-    if len(rows) <= REACH:
+    if len(vectors) <= 2 * REACH or len(rows) <= REACH // 8:  # Cells would save no time.
         cells = _Cells(vectors, [np.arange(len(vectors))], None)
     else:
         cells = _Cells(vectors, *_cluster(vectors, search.even))
