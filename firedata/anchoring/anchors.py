@@ -43,12 +43,12 @@ class AnchorReport(Struct, frozen=True):
 
 def box_sizes(samples: Sequence[Sample], size: int, stretch: bool = False) -> Array:
     """The (n, 2) sizes of the boxes as a network with `size` pixel inputs sees them."""
-    rows = [
+    rows = (
         (box.width, box.height, sample.image.width, sample.image.height)
         for sample in samples
         for box in sample.boxes
-    ]
-    table = np.array(rows, float).reshape(-1, 4)
+    )
+    table = np.fromiter(rows, (float, 4))
     sides = table[:, 2:] if stretch else table[:, 2:].max(axis=1, keepdims=True)
     sizes: Array = table[:, :2] * size / sides
     return sizes

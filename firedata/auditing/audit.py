@@ -52,7 +52,7 @@ def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Aud
 
 def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str | None]) -> Audit:
     """The images of the scenes in `alone` are known to have no relative, and are not looked at."""
-    real = [s for s in data.samples if not s.generated and s.scene not in alone]
+    real = [s for s in data.real() if s.scene not in alone]
     findings = [*data.findings, *_file_findings(data.samples)]
     copies: list[Copies] = []
     groups: list[list[int]] = []
@@ -92,7 +92,7 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
 def audit_output(data: Dataset, size: int, just_split: bool) -> Audit:
     """The audit of a dataset as `write` leaves it: what was mended or left out counts no more."""
     lasting = tuple(f for f in data.findings if f.kind == Kind.UNLABELLED_CLASS)
-    members = Counter(s.scene for s in data.samples if just_split and s.scene and not s.generated)
+    members = Counter(s.scene for s in data.real() if just_split and s.scene)
     alone = {scene for scene, count in members.items() if count == 1}
     found = _audit(replace(data, findings=lasting), size, None, alone)
     remaining = [f for f in found.open_findings if f.kind.outcome != "mended"]

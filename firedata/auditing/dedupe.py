@@ -19,7 +19,7 @@ def dedupe(data: Dataset, *, thin: float | None = None) -> Dataset:
     """
     if thin is not None:
         check_range("--thin", thin, 0.5, 1)
-    real = [sample for sample in data.samples if not sample.generated]
+    real = data.real()
     if not real:
         return data
     scenes = find_scenes([sample.image for sample in real])

@@ -12,6 +12,7 @@ from firedata.core.chance import Count, resolve_count
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_choices, check_range
 from firedata.core.names import listed
+from firedata.core.packing import joined
 
 KINDS = ("flip", "mosaic4", "mosaic6", "mosaic9", "cutout")
 
@@ -59,23 +60,23 @@ def augment(
     check_choices("--fill", [fill], get_args(Fill))
     check_choices("--use", origins := listed(use), _ORIGINS)
     check_choices("--flip-ways", listed(flip_ways), WAYS)
-    train = data.subset("train")
-    real = sum(not sample.generated for sample in train)
+    real = len(data.real("train"))
     asked = dict(zip(KINDS, (flip, mosaic4, mosaic6, mosaic9, cutout), strict=True))
     counts = {kind: resolve_count(count, real, f"--{kind}") for kind, count in asked.items()}
     if not any(counts.values()):
         return data
-    sources = [sample for sample in train if sample.origin.kind in origins]
+    sources = [sample for sample in data.subset("train") if sample.origin.kind in origins]
     if not sources:
         raise FiredataError(f"There is no train image to draw on among: {', '.join(origins)}.")
     weights = source_weights(sources, favour_rare)
-    made = flips(data, sources, counts["flip"], listed(flip_ways), seed) if counts["flip"] else []
+    runs = [data.samples]
+    if count := counts["flip"]:
+        runs.append(flips(data, sources, count, listed(flip_ways), seed))
     style = MosaicStyle(size, zoom, ColourRange(exposure, saturation, hue))
     for tiles in (4, 6, 9):
         if count := counts[f"mosaic{tiles}"]:
-            made += mosaics(data, sources, weights, count, tiles, style, seed)
+            runs.append(mosaics(data, sources, weights, count, tiles, style, seed))
     if count := counts["cutout"]:
-        made += cutouts(
-            data, sources, weights, count, CutoutStyle(holes, hole_size / size, fill), seed
-        )
-    return data.with_samples([*data.samples, *made])
+        shape = CutoutStyle(holes, hole_size / size, fill)
+        runs.append(cutouts(data, sources, weights, count, shape, seed))
+    return data.with_samples(joined(runs))

@@ -37,7 +37,7 @@ def cutouts(
     count: int,
     style: CutoutStyle,
     seed: int,
-) -> list[Sample]:
+) -> Sequence[Sample]:
     generator = Generator(data, "cutout", seed)
     colour = _mean_colour(sources) if style.fill == "mean" else [0, 0, 0]
     jobs = [sources[i] for (i,) in hands(weights, count, 1, generator.rng)]

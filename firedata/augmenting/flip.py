@@ -15,7 +15,7 @@ _ORIENTATION = {"horizontal": 2, "vertical": 4, "90": 6, "180": 3, "270": 8}
 
 def flips(
     data: Dataset, sources: Sequence[Sample], count: int, ways: Sequence[str], seed: int
-) -> list[Sample]:
+) -> Sequence[Sample]:
     """No source is flipped twice the same way, in this run or an earlier one."""
     generator = Generator(data, "flip", seed)
     done = {_identity(s.origin) for s in data.samples if s.origin.kind == "flip"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from msgspec import Struct, json
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from firedata.augmenting.colour import ColourRange, ColourShift
@@ -43,12 +43,10 @@ class _Placement(Struct, gc=False):
 
 
 class _Plan(NamedTuple):
-    sources: list[int]  # Of each tile.
+    hand: Sequence[int]
+    sources: list[int]  # Of each tile. Another of the hand may stand in for a crowded picture.
     boxes: tuple[Box, ...]
     origin: Origin  # As yet without its parents.
-
-
-_placements = json.Decoder(dict[str, list[_Placement]]).decode
 
 
 def mosaics(
@@ -59,17 +57,15 @@ def mosaics(
     tiles: int,
     style: MosaicStyle,
     seed: int,
-) -> list[Sample]:
-    """Planned in processes, as that is all Python, and painted on threads, which share a cache."""
+) -> Sequence[Sample]:
     generator = Generator(data, f"mosaic{tiles}", seed)
-    plans = generator.plan(
-        partial(_plan, style, sources), hands(weights, count, tiles, generator.rng)
-    )
-    cache = PixelCache(_CACHE_MEGABYTES, (sources[i].image.path for p in plans for i in p.sources))
-    return generator.run(partial(_mosaic, style.size, sources, cache), plans)
+    jobs = hands(weights, count, tiles, generator.rng)
+    cache = PixelCache(_CACHE_MEGABYTES, (sources[i].image.path for hand in jobs for i in hand))
+    paint = partial(_mosaic, style.size, sources, cache)
+    return generator.run_planned(partial(_plan, style, sources), paint, jobs)
 
 
-def _plan(style: MosaicStyle, sources: Sequence[Sample], hand: list[int], rng: Random) -> _Plan:
+def _plan(style: MosaicStyle, sources: Sequence[Sample], hand: Sequence[int], rng: Random) -> _Plan:
     position = {id(sources[i]): i for i in hand}
     tiles = plan_mosaic([sources[i] for i in hand], style.size, style.zoom, rng)
     boxes, placements = [], []
@@ -83,18 +79,17 @@ def _plan(style: MosaicStyle, sources: Sequence[Sample], hand: list[int], rng: R
         sx, dx = (-sx, cell[2] + crop[0] * sx) if mirrored else (sx, cell[0] - crop[0] * sx)
         boxes += [box.moved(sx, sy, dx, cell[1] - crop[1] * sy) for box in kept]
     origin = Origin.made(f"mosaic{len(tiles)}", (), tiles=placements)
-    return _Plan([position[id(tile.source)] for tile in tiles], tuple(boxes), origin)
+    return _Plan(hand, [position[id(tile.source)] for tile in tiles], tuple(boxes), origin)
 
 
-def _mosaic(
-    size: int, sources: Sequence[Sample], cache: PixelCache, plan: _Plan, _: Random
-) -> Made:
-    tiles = _placements(plan.origin.drawn_json)["tiles"]
+def _mosaic(size: int, sources: Sequence[Sample], cache: PixelCache, plan: _Plan) -> Made:
+    tiles = convert(plan.origin.drawn["tiles"], list[_Placement])
     canvas = empty_planes(size, grey=sum(area(tile.cell) for tile in tiles) < size * size)
     parents = [sources[i] for i in plan.sources]
     for tile, parent in zip(tiles, parents, strict=True):
         _paint(canvas, tile, partial(_level, cache, parent.image, size))
-        cache.used(parent.image.path)
+    for source in plan.hand:
+        cache.used(sources[source].image.path)
     return Made(canvas, plan.boxes, replace(plan.origin, parents=tuple(p.origin for p in parents)))
 
 

@@ -26,7 +26,7 @@ def source_weights(samples: Sequence[Sample], favour_rare: bool) -> list[float]:
     return list(map(weight, samples))
 
 
-def hands(weights: Sequence[float], count: int, size: int, rng: Random) -> list[list[int]]:
+def hands(weights: Sequence[float], count: int, size: int, rng: Random) -> list[tuple[int, ...]]:
     """`count` sets of `size` sources, each used as often as its weight asks.
 
     Neighbouring sets draw on one pool of sources. None holds a source twice if that can be helped.
@@ -47,7 +47,7 @@ def hands(weights: Sequence[float], count: int, size: int, rng: Random) -> list[
         hand = order[place - place % size : place]
         if order[place] in hand:
             _swap_out(order, place, size)
-    return [order[start : start + size] for start in range(0, len(order), size)]
+    return [tuple(order[start : start + size]) for start in range(0, len(order), size)]
 
 
 def _swap_out(order: list[int], place: int, size: int) -> None:

@@ -23,9 +23,9 @@ def show_written(data: Dataset, out: Path, to: str, as_json: bool) -> None:
         print_json(written(data, out, to))
         return
     say(f"Wrote {counted(len(data), 'image{s}')} to {out} ({to})", "bold green")
-    show_counts(data.counts())
+    show_counts(counts := data.counts())
     show_findings(data.findings)
-    if not any(sample.split in ("val", "test") for sample in data.samples):
+    if not counts.keys() - {"train"}:
         say("\nEverything is in train. `firedata split` makes val and test sets.")
 
 

@@ -1,12 +1,13 @@
 """The value that every step takes and returns."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from firedata.core.findings import Finding, Kind
+from firedata.core.packing import in_subset, pack, real_among
 from firedata.core.samples import SPLITS, Sample, Split
 
 Sizes = tuple[tuple[float, float], ...]
@@ -23,11 +24,11 @@ class Anchors(Struct, frozen=True):
 class Dataset(Struct, frozen=True):
     """Labelled images, with the account of how they were read and changed.
 
-    `classes` fixes the ids that formats write. `inputs` are the files and folders that were read,
-    which no output may replace or lie in.
+    `samples` is read-only. `classes` fixes the ids that formats write. `inputs` are the files and
+    folders that were read, which no output may replace or lie in.
     """
 
-    samples: tuple[Sample, ...]
+    samples: Sequence[Sample]
     classes: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
     inputs: tuple[str, ...] = ()
@@ -39,27 +40,31 @@ class Dataset(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Dataset of {len(self)} images, classes {list(self.classes)}>"
 
-    def subset(self, split: Split) -> tuple[Sample, ...]:
+    def subset(self, split: Split) -> Sequence[Sample]:
         """The images of one split. Unsplit images count as train."""
-        return tuple(sample for sample in self.samples if sample.subset == split)
+        return in_subset(self.samples, split)
+
+    def real(self, split: Split | None = None) -> list[Sample]:
+        """The images that are not generated, of one split or of all."""
+        return [sample for sample in real_among(self.samples) if split in (None, sample.subset)]
 
     def with_samples(
         self, samples: Iterable[Sample], findings: Iterable[Finding] = ()
     ) -> "Dataset":
         """A copy that holds `samples` instead, with `findings` added to the account."""
-        return replace(self, samples=tuple(samples), findings=(*self.findings, *findings))
+        return replace(self, samples=pack(samples), findings=(*self.findings, *findings))
 
     def without_leaks(self) -> "Dataset":
         """Leave out each generated image that lies outside train, or has a parent that does."""
-        made = [sample for sample in self.samples if sample.generated]
-        held_out = {
-            s.root.key for s in self.samples if made and s.subset != "train" and not s.generated
-        }
+        held_out = {sample.root.key for split in SPLITS[1:] for sample in self.real(split)}
         leaking = {
             sample.name: Finding(Kind.HELD_OUT_PARENT, sample.image.shown)
-            for sample in made
-            if sample.subset != "train"
-            or any(leaf.key in held_out for leaf in sample.origin.leaves())
+            for sample in self.samples
+            if sample.generated
+            and (
+                sample.subset != "train"
+                or (held_out and any(leaf.key in held_out for leaf in sample.origin.leaves()))
+            )
         }
         if not leaking:
             return self
@@ -80,7 +85,7 @@ class Counts(Struct, frozen=True):
     origins: dict[str, int]
 
 
-def _count(samples: tuple[Sample, ...], classes: tuple[str, ...]) -> Counts:
+def _count(samples: Sequence[Sample], classes: tuple[str, ...]) -> Counts:
     boxes = Counter(box.label for sample in samples for box in sample.boxes)
     origins = Counter(sample.origin.kind for sample in samples)
     return Counts(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from msgspec import Raw, Struct, field, json
+from msgspec import UNSET, Raw, Struct, UnsetType, field, json
 
 from firedata.core.boxes import Box
 
@@ -12,7 +12,6 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 # Steps that put an altered picture in the place of their input, in whatever split it lies.
 _EDITS = frozenset({"resize", "tile"})
-_NOTHING_DRAWN = Raw(b"{}")
 
 
 class ImageFile(Struct, frozen=True, gc=False):
@@ -46,16 +45,16 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     nbytes: int = 0
     parents: tuple["Origin", ...] = ()
     # Kept as JSON, which takes a seventh of the memory and is seldom looked into.
-    drawn_json: Raw = field(default=_NOTHING_DRAWN, name="drawn")
+    drawn_json: Raw | UnsetType = field(default=UNSET, name="drawn")
 
     @classmethod
     def made(cls, step: str, parents: Iterable["Origin"], /, **drawn: Any) -> "Origin":
-        packed = Raw(json.encode(drawn)) if drawn else _NOTHING_DRAWN
+        packed = Raw(json.encode(drawn)) if drawn else UNSET
         return cls(step, parents=tuple(parents), drawn_json=packed)
 
     @property
     def drawn(self) -> dict[str, Any]:
-        return {} if self.drawn_json is _NOTHING_DRAWN else json.decode(self.drawn_json)
+        return {} if self.drawn_json is UNSET else json.decode(self.drawn_json)
 
     def __hash__(self) -> int:
         return hash((self.step, self.key, self.parents))

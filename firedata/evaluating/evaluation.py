@@ -78,7 +78,7 @@ def evaluate(
         check_output(out, inputs, overwrite)
     split = (split_named(split) or split) if split else list(data.counts())[-1]
     check_choices("--split", [split], SPLITS)
-    samples = [s for s in data.samples if s.subset == split and not s.generated]
+    samples = [sample for sample in data.real() if sample.subset == split]
     if not any(not box.crowd for sample in samples for box in sample.boxes):
         raise FiredataError(
             f"The {split} split has no box to find. The splits are: {', '.join(data.counts())}."

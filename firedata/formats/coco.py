@@ -1,7 +1,7 @@
 """COCO JSON: one file for each split."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,9 +15,10 @@ from firedata.core.boxes import (
     polygon_area,
 )
 from firedata.core.errors import BadFile
+from firedata.core.records import batches
 from firedata.core.samples import Split
 from firedata.formats.annotation import Annotation, declared_size, numbers, split_named
-from firedata.formats.layout import Export, Layout, Placed
+from firedata.formats.layout import Export, Layout
 from firedata.formats.tree import name_of, stem_of
 
 
@@ -134,43 +135,45 @@ def _polygons(segmentation: object, place: str) -> tuple[Polygon, ...]:
     return tuple(tuple(numbers(part, place)) for part in parts)
 
 
-def _document(export: Export, part: Sequence[Placed]) -> str:
-    ids = {label: number for number, label in enumerate(export.classes, export.first_id)}
+def _document(export: Export, split: Split) -> str:
+    ids = {label: number for number, label in enumerate(export.data.classes, export.first_id)}
     parent = "object"
     while parent in ids:
         parent += "s"
-    images = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, (sample, file) in enumerate(part, 1):
-        size = {"width": sample.image.width, "height": sample.image.height}
-        images.append({"id": image_id, "file_name": name_of(file), **size})
-        for box in sample.boxes:
-            covered = sum(map(polygon_area, box.polygons)) or box.width * box.height
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": ids[box.label],
-                    "bbox": [round(v, DECIMALS) for v in (*box.xyxy[:2], box.width, box.height)],
-                    "area": max(round(covered, DECIMALS), 0.01),
-                    "iscrowd": int(box.crowd),
-                    "segmentation": box.polygons,
-                }
-            )
-    document = {
-        "info": {"description": "Written by firedata"},
-        "licenses": [],
-        "categories": [{"id": i, "name": name, "supercategory": parent} for name, i in ids.items()],
-        "images": images,
-        "annotations": annotations,
+    categories = ({"id": i, "name": name, "supercategory": parent} for name, i in ids.items())
+    images = (
+        {"id": i, "file_name": name_of(file), "width": s.image.width, "height": s.image.height}
+        for i, (s, file) in enumerate(export.part(split), 1)
+    )
+    boxes = ((i, box) for i, s in enumerate(export.data.subset(split), 1) for box in s.boxes)
+    annotations = (
+        {"id": number, "image_id": image_id, "category_id": ids[box.label], **_geometry(box)}
+        for number, (image_id, box) in enumerate(boxes, 1)
+    )
+    return (
+        '{"info":{"description":"Written by firedata"},"licenses":[],'
+        f'"categories":[{_items(categories)}],"images":[{_items(images)}],'
+        f'"annotations":[{_items(annotations)}]}}'
+    )
+
+
+def _geometry(box: Box) -> dict[str, Any]:
+    covered = sum(map(polygon_area, box.polygons)) or box.width * box.height
+    return {
+        "bbox": [round(v, DECIMALS) for v in (*box.xyxy[:2], box.width, box.height)],
+        "area": max(round(covered, DECIMALS), 0.01),
+        "iscrowd": int(box.crowd),
+        "segmentation": box.polygons,
     }
-    # ASCII, because pycocotools opens the file in the locale's encoding.
-    return json.dumps(document, separators=(",", ":"))
+
+
+def _items(values: Iterable[object]) -> str:
+    """The inside of a JSON list. ASCII, as pycocotools opens the file in the locale's encoding."""
+    return ",".join(json.dumps(batch, separators=(",", ":"))[1:-1] for batch in batches(values))
 
 
 def _index_files(pattern: str, folders: dict[Split, str], export: Export) -> dict[str, str]:
-    parts = export.splits()
-    return {pattern.format(folders[s]): _document(export, part) for s, part in parts.items()}
+    return {pattern.format(folders[split]): _document(export, split) for split in export.splits()}
 
 
 _YEARS: dict[Split, str] = {"train": "train2017", "val": "val2017", "test": "test2017"}

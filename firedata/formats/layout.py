@@ -1,10 +1,11 @@
 """What a writer supplies: where images go, and the text of the files around them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from firedata.core.dataset import Dataset
 from firedata.core.samples import SPLITS, Sample, Split
 
 COMMON_IMAGES = frozenset({"jpeg", "png", "bmp", "webp", "tiff"})
@@ -22,14 +23,16 @@ class Placed(NamedTuple):
 
 class Export(NamedTuple):
     root: Path  # Where the output will stand once it is whole.
-    classes: tuple[str, ...]
-    placed: Sequence[Placed]
+    data: Dataset
+    place: Callable[[Sample], Placed]
     first_id: int
 
-    def splits(self) -> dict[Split, list[Placed]]:
+    def splits(self) -> list[Split]:
         """The splits that have images."""
-        parts = {split: [p for p in self.placed if p.sample.subset == split] for split in SPLITS}
-        return {split: part for split, part in parts.items() if part}
+        return [split for split in SPLITS if self.data.subset(split)]
+
+    def part(self, split: Split) -> Iterator[Placed]:
+        return map(self.place, self.data.subset(split))
 
 
 class Layout(NamedTuple):

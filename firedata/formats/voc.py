@@ -198,10 +198,9 @@ def _label_file(base: str, placed: Placed, classes: Sequence[str]) -> tuple[str,
 
 
 def _image_sets(base: str, export: Export) -> dict[str, str]:
-    parts = export.splits()
-    names: dict[str, list[str]] = {s: [p.sample.name for p in parts.get(s, [])] for s in SPLITS}
-    names["trainval"] = names["train"] + names["val"]
-    return {f"{base}ImageSets/Main/{name}.txt": lines(stems) for name, stems in names.items()}
+    lists: dict[str, str] = {s: lines(x.name for x in export.data.subset(s)) for s in SPLITS}
+    lists["trainval"] = lists["train"] + lists["val"]
+    return {f"{base}ImageSets/Main/{name}.txt": text for name, text in lists.items()}
 
 
 def _row(sample: Sample, classes: Sequence[str]) -> list[str]:
@@ -212,14 +211,13 @@ def _row(sample: Sample, classes: Sequence[str]) -> list[str]:
 def _box_lists(export: Export) -> dict[str, str]:
     def row(placed: Placed) -> str:
         return " ".join(
-            [f"{export.root.as_posix()}/{placed.file}", *_row(placed.sample, export.classes)]
+            [f"{export.root.as_posix()}/{placed.file}", *_row(placed.sample, export.data.classes)]
         )
 
-    parts = export.splits()
     return {
         **_image_sets(_DEVKIT, export),
-        **{f"2007_{split}.txt": lines(map(row, parts.get(split, []))) for split in SPLITS},
-        "classes.txt": lines(export.classes),
+        **{f"2007_{split}.txt": lines(map(row, export.part(split))) for split in SPLITS},
+        "classes.txt": lines(export.data.classes),
     }
 
 

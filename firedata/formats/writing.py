@@ -6,25 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_choices
-from firedata.core.findings import Finding, Kind
-from firedata.core.names import unique_names
 from firedata.core.samples import Sample
 from firedata.formats import sidecar
 from firedata.formats.anchor_files import anchor_files
-from firedata.formats.layout import Export, Layout, Placed
+from firedata.formats.layout import Export, Layout
 from firedata.formats.layouts import BESIDE, layout_named
+from firedata.formats.placing import image_changes, place, with_fit_names
 from firedata.formats.tree import folder_of, suffix_of
-from firedata.imaging.export import SUFFIX_OF, export_format, export_image
+from firedata.imaging.export import export_image
 from firedata.imaging.probe import SUFFIXES
 from firedata.workers.outputs import SIDECAR, StrPath, staged, staged_files, write_file
 from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_prefix
-
-_MAX_STEM_BYTES = 240
 
 
 class _Style(NamedTuple):
@@ -107,11 +102,11 @@ def _fill(folder: Path, root: Path, data: Dataset, style: _Style, version: str |
 def _lay_out(folder: Path, root: Path, data: Dataset, style: _Style) -> Dataset:
     """Write the images and the labels. Returns the dataset under the names written."""
     layout = layout_named(style.to)
-    placed, findings = _place(data, layout, style.labels_only)
-    export = Export(root, data.classes, placed, style.first_id)
+    data = with_fit_names(data, layout)
+    export = Export(root, data, partial(place, layout, style.labels_only), style.first_id)
     texts = layout.index_files(export) if layout.index_files else {}
     names = ["", *texts]
-    for example in {folder_of(p.file): p for p in placed}.values():
+    for example in (next(export.part(split)) for split in export.splits()):
         names += [] if style.labels_only else [example.file]
         names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
     for inner in set(map(folder_of, names)):
@@ -120,8 +115,8 @@ def _lay_out(folder: Path, root: Path, data: Dataset, style: _Style) -> Dataset:
         if not name.endswith("/"):
             (folder / name).write_bytes(text.encode())
     put = partial(_put, style, data.classes, os.path.join(folder, ""))
-    parallel_map(put, placed, "Writing", bound="python", portable=not style.movable)
-    return data.with_samples((p.sample for p in placed), findings)
+    parallel_map(put, data.samples, "Writing", bound="python", portable=not style.movable)
+    return data.with_samples(data.samples, () if style.labels_only else image_changes(data, layout))
 
 
 def repoint(folder: StrPath) -> list[Path]:
@@ -146,54 +141,15 @@ def check_root(layout: Layout, name: str, root: Path) -> None:
         )
 
 
-def _place(data: Dataset, layout: Layout, labels_only: bool) -> tuple[list[Placed], list[Finding]]:
-    """Give each image a name that the trainer can take, and a path."""
-    names = [sample.name for sample in data.samples]
-    wanted = [_shortened(layout.not_in_names.sub("_", name)) for name in names]
-    # A name that needs no change keeps its claim over one that was changed into it.
-    order = sorted(range(len(names)), key=lambda i: wanted[i] != names[i])
-    final = dict(zip(order, unique_names([wanted[i] for i in order]), strict=True))
-    placed, findings = [], []
-    for index, sample in enumerate(data.samples):
-        image = sample.image
-        if final[index] != sample.name:
-            findings.append(Finding(Kind.RENAMED, image.shown, f"now {final[index]}"))
-            sample = replace(sample, name=final[index])
-        if labels_only:
-            suffix = _own_suffix(sample)
-        else:
-            file_format = export_format(image, layout.image_formats)
-            suffix = SUFFIX_OF[file_format]
-            if image.orientation != 1:
-                findings.append(Finding(Kind.EXIF_ROTATION, image.shown))
-            elif file_format != image.format:
-                findings.append(Finding(Kind.RECODED, image.shown, f"now {file_format.upper()}"))
-            elif image.jpeg_end is not None:
-                findings.append(Finding(Kind.JPEG_TAIL, image.shown))
-        placed.append(Placed(sample, f"{layout.image_folder(sample)}/{sample.name}{suffix}"))
-    return placed, findings
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) < 60 else name.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
-
-
-def _own_suffix(sample: Sample) -> str:
-    """The suffix of the image where it lies, for labels that will be used beside it."""
-    path = sample.image.path
-    return (
-        path[path.rfind(".") :]
-        if suffix_of(path) in SUFFIXES
-        else SUFFIX_OF.get(sample.image.format, ".png")
-    )
-
-
-def _put(style: _Style, classes: tuple[str, ...], prefix: str, placed: Placed) -> None:
-    image = placed.sample.image
+def _put(style: _Style, classes: tuple[str, ...], prefix: str, sample: Sample) -> None:
+    layout = layout_named(style.to)
+    placed = place(layout, style.labels_only, sample)
     if not style.labels_only:
-        move = bool(style.movable and image.path.startswith(style.movable))
-        export_image(image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)], move=move)
-    if label_file := layout_named(style.to).label_file:
-        name, content = label_file(placed, classes)
+        move = bool(style.movable and sample.image.path.startswith(style.movable))
+        export_image(
+            sample.image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)], move=move
+        )
+    if layout.label_file:
+        name, content = layout.label_file(placed, classes)
         with open(prefix + name, "wb", 4096) as file:
             file.write(content)

@@ -78,13 +78,13 @@ def quoted(text: str) -> str:
 
 def _data_yaml(export: Export) -> dict[str, str]:
     # Trainers demand a val entry. With no val set it names an empty folder, and never train.
-    splits = [split for split in SPLITS if split != "test" or split in export.splits()]
+    splits = [split for split in SPLITS if split != "test" or export.data.subset(split)]
     text = lines(
         [
             f"path: {quoted(export.root.as_posix())}",
             *(f"{split}: images/{split}" for split in splits),
-            f"nc: {len(export.classes)}",
-            f"names: [{', '.join(map(quoted, export.classes))}]",
+            f"nc: {len(export.data.classes)}",
+            f"names: [{', '.join(map(quoted, export.data.classes))}]",
         ]
     )
     return {"data.yaml": text, **{f"images/{split}/": "" for split in splits}}
@@ -104,9 +104,9 @@ _DARKNET_LISTS = {"train": "train.txt", "val": "valid.txt", "test": "test.txt"}
 
 
 def _darknet_files(export: Export) -> dict[str, str]:
-    root, parts = export.root.as_posix(), export.splits()
+    root = export.root.as_posix()
     files = {
-        _DARKNET_LISTS[split]: lines(f"{root}/{placed.file}" for placed in parts.get(split, []))
+        _DARKNET_LISTS[split]: lines(f"{root}/{placed.file}" for placed in export.part(split))
         for split in SPLITS
     }
     settings = {
@@ -116,9 +116,12 @@ def _darknet_files(export: Export) -> dict[str, str]:
         "backup": "backup",
     }
     files["obj.data"] = lines(
-        [f"classes = {len(export.classes)}", *(f"{k} = {root}/{v}" for k, v in settings.items())]
+        [
+            f"classes = {len(export.data.classes)}",
+            *(f"{k} = {root}/{v}" for k, v in settings.items()),
+        ]
     )
-    return {**files, "obj.names": lines(export.classes), "backup/": ""}
+    return {**files, "obj.names": lines(export.data.classes), "backup/": ""}
 
 
 def _repoint_darknet(root: Path) -> dict[str, str]:

@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from firedata.core.boxes import Box
 from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
-from firedata.core.names import unique_names
-from firedata.core.samples import Origin, Sample
+from firedata.core.names import fold
+from firedata.core.packing import joined, pack
+from firedata.core.samples import Origin, Sample, Split
 from firedata.imaging.encoding import save_jpeg
 from firedata.imaging.pixels import Array
 from firedata.imaging.planes import Planes
-from firedata.workers.parallel import Bound, parallel_map
-from firedata.workers.runtime import scratch_folder
+from firedata.workers.parallel import Bound, parallel_map, parallel_stream
+from firedata.workers.runtime import report_progress, scratch_folder
 
 Job = TypeVar("Job")
 Plan = TypeVar("Plan")
+
+_PLANS_HELD = 4096
 
 
 class Made(NamedTuple):
@@ -35,39 +39,67 @@ class Generator:
     """
 
     def __init__(self, data: Dataset, kind: str, seed: int) -> None:
-        self._data, self._kind, self._seed = data, kind, seed
+        self._kind, self._seed = kind, seed
         self._first = sum(sample.origin.kind == kind for sample in data.samples)
+        self._taken = {name for s in data.samples if (name := fold(s.name)).startswith(kind)}
+        self._is_split = any(sample.split for sample in data.samples)
         self.rng = rng_for(seed, kind, f"plan from {self._first}")  # For choosing the sources.
-
-    def plan(self, choose: Callable[[Job, Random], Plan], jobs: Sequence[Job]) -> list[Plan]:
-        """Make the random choices of each image ahead of `run`."""
-
-        def one(index: int) -> Plan:
-            return choose(jobs[index], rng_for(self._seed, self._kind, self._first + index))
-
-        return parallel_map(one, range(len(jobs)), f"Planning {self._kind}", bound="python")
 
     def run(
         self, make: Callable[[Job, Random], Made], jobs: Sequence[Job], bound: Bound = "pixels"
-    ) -> list[Sample]:
-        numbers = range(self._first, self._first + len(jobs))
-        taken = [sample.name for sample in self._data.samples]
-        names = unique_names([f"{self._kind}_{number:06d}" for number in numbers], taken)
-        is_split = any(sample.split for sample in self._data.samples)
-        render = partial(_render, make, self._kind, self._seed, scratch_folder(), is_split)
-        work = list(zip(numbers, names, jobs, strict=True))
-        return parallel_map(render, work, f"Making {self._kind}", bound=bound, portable=True)
+    ) -> Sequence[Sample]:
+        """An image for each job."""
+        render = partial(self._render, partial(self._seeded, make, jobs), scratch_folder())
+        return self._gather(render, range(len(jobs)), bound, 0, len(jobs))
 
+    def run_planned(
+        self,
+        plan: Callable[[Job, Random], Plan],
+        paint: Callable[[Plan], Made],
+        jobs: Sequence[Job],
+    ) -> Sequence[Sample]:
+        """`run` in two stages, for a generator whose `paint` shares a cache.
 
-def _render(
-    make: Callable[[Job, Random], Made],
-    kind: str,
-    seed: int,
-    folder: Path,
-    is_split: bool,
-    work: tuple[int, str, Job],
-) -> Sample:
-    number, name, job = work
-    made = make(job, rng_for(seed, kind, number))
-    image = save_jpeg(made.pixels, folder / f"{name}.jpg")
-    return Sample(name, image, tuple(made.boxes), made.origin, "train" if is_split else None)
+        Planning is all Python, so it runs in processes and does not hold up the painting threads.
+        """
+        render, runs = partial(self._render_plan, paint, scratch_folder()), []
+        for start in range(0, len(jobs), _PLANS_HELD):
+            places = range(len(jobs))[start : start + _PLANS_HELD]
+            plans = parallel_map(partial(self._seeded, plan, jobs), places, "", bound="python")
+            runs.append(
+                self._gather(render, list(enumerate(plans, start)), "pixels", start, len(jobs))
+            )
+        return joined(runs)
+
+    def _gather(
+        self,
+        render: Callable[[Any], Sample],
+        work: Sequence[Any],
+        bound: Bound,
+        done: int,
+        total: int,
+    ) -> Sequence[Sample]:
+        def progress(more: int) -> None:
+            report_progress(f"Making {self._kind}", done + more, total)
+
+        with parallel_stream(render, work, progress, bound=bound, portable=True) as samples:
+            return pack(samples, done)
+
+    def _seeded(self, use: Callable[[Job, Random], Plan], jobs: Sequence[Job], place: int) -> Plan:
+        return use(jobs[place], rng_for(self._seed, self._kind, self._first + place))
+
+    def _render(self, make: Callable[[int], Made], folder: Path, place: int) -> Sample:
+        return self._saved(make(place), folder, place)
+
+    def _render_plan(
+        self, paint: Callable[[Plan], Made], folder: Path, work: tuple[int, Plan]
+    ) -> Sample:
+        return self._saved(paint(work[1]), folder, work[0])
+
+    def _saved(self, made: Made, folder: Path, place: int) -> Sample:
+        stem = f"{self._kind}_{self._first + place:06d}"
+        names = chain([stem], (f"{stem}_{number}" for number in count(2)))
+        name = next(name for name in names if name not in self._taken)
+        image = save_jpeg(made.pixels, folder / f"{name}.jpg")
+        split: Split | None = "train" if self._is_split else None
+        return Sample(name, image, tuple(made.boxes), made.origin, split)

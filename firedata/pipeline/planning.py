@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -46,8 +47,8 @@ def plan(
         if step.built_in and step.name in ("augment", "synth"):
             added = _added(step, data)
             blank = replace(data.samples[0], split="train", boxes=())
-            made = [replace(blank, origin=Origin(k)) for k, n in added.items() for _ in range(n)]
-            data, rendered = data.with_samples([*data.samples, *made]), True
+            made = (repeat(replace(blank, origin=Origin(kind)), n) for kind, n in added.items())
+            data, rendered = data.with_samples(chain(data.samples, *made)), True
         elif step.built_in and step.name == "tile":
             plans, _ = plan_tiles(data, **_arguments(step))
             tiles = [s for s in data.samples for _ in plans.get(s.name, [s])]
@@ -66,7 +67,7 @@ def _arguments(step: Step) -> dict[str, Any]:
 
 def _added(step: Step, data: Dataset) -> dict[str, int]:
     options = _arguments(step)
-    real = sum(not sample.generated for sample in data.subset("train"))
+    real = len(data.real("train"))
     if step.name == "augment":
         counts = {kind: resolve_count(options[kind], real, kind) for kind in KINDS}
     else:

@@ -147,7 +147,7 @@ class _Chain:
 def _content(value: Any) -> Any:
     """What a step's result depends on, of one of its inputs."""
     if isinstance(value, Dataset):
-        return replace(value, inputs=())
+        return replace(value, samples=tuple(value.samples), inputs=())
     if isinstance(value, Path):
         files = sorted(p for p in (value, *value.rglob("*")) if p.is_file())
         return [(str(path), hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]

@@ -52,7 +52,7 @@ def _page(data: Dataset, found: Audit, version: Version | None) -> bytes:
     environment.filters["n"] = "{:,}".format
     environment.filters["short"] = _short
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    sources = dict.fromkeys(s.root.source for s in data.samples if not s.generated)
+    sources = dict.fromkeys(s.root.source for s in data.real())
     page = template.render(
         title=", ".join(sources),
         audit=found,
@@ -80,17 +80,17 @@ def _plots(data: Dataset, size: int) -> dict[str, str]:
     sizes = box_sizes(samples, size)
     if not len(sizes):
         return {}
-    centres = [
+    centres = (
         (sum(box.xyxy[::2]) / 2 / sample.image.width, sum(box.xyxy[1::2]) / 2 / sample.image.height)
         for sample in samples
         for box in sample.boxes
-    ]
+    )
     anchors = np.array(data.anchors.long_side if data.anchors else STOCK)
     marks = "the fitted anchors" if data.anchors else "YOLOv5's stock anchors"
     plots = {
         f"Size at {size} px. Diamonds are {marks}.": size_plot(sizes, anchors),
         "Shape.": shape_plot(sizes),
-        "Position of the centre.": position_plot(np.array(centres)),
+        "Position of the centre.": position_plot(np.fromiter(centres, (float, 2))),
     }
     return {caption: data_url(png, "png") for caption, png in plots.items()}
 

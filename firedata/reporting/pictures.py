@@ -41,25 +41,25 @@ def data_url(content: bytes, kind: str) -> str:
 
 def galleries(data: Dataset) -> dict[str, Shown]:
     """Some images of each origin, the real ones first."""
-    by_origin = defaultdict(list)
-    for sample in sorted(data.samples, key=lambda s: s.generated):
-        by_origin[sample.origin.kind].append(sample)
+    places: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for place, sample in enumerate(data.samples):
+        places[sample.origin.kind][not sample.boxes].append(place)
     shown = {}
-    for kind, samples in list(by_origin.items())[:_KINDS]:
+    for kind in sorted(places, key=lambda kind: kind != "real")[:_KINDS]:
+        labelled, empty = places[kind]
         count = _REAL if kind == "real" else _GENERATED
         # Mostly images with boxes, since the boxes are what a reader checks.
-        chosen = _spread([s for s in samples if s.boxes], count)
-        negatives = _spread(
-            [s for s in samples if not s.boxes], max(count - len(chosen), count // 6)
-        )
+        chosen = _spread(labelled, count)
+        negatives = _spread(empty, max(count - len(chosen), count // 6))
         chosen = chosen[: count - len(negatives)] + negatives
-        shown[kind] = Shown(len(samples), _drawn(chosen, data.classes))
+        pictures = _drawn([data.samples[place] for place in chosen], data.classes)
+        shown[kind] = Shown(len(labelled) + len(empty), pictures)
     return shown
 
 
 def pairs(data: Dataset, found: Audit) -> dict[str, Shown]:
     """Leaks and copies, as pictures that go two by two."""
-    by_path = {sample.image.shown: sample for sample in data.samples}
+    places = {sample.image.shown: place for place, sample in enumerate(data.samples)}
     disagreeing = {f.file for f in found.findings if f.kind == Kind.LABELS_DISAGREE}
     copies = [(group[0], other) for group in found.duplicate_groups for other in group[1:]]
     kinds = {
@@ -71,7 +71,8 @@ def pairs(data: Dataset, found: Audit) -> dict[str, Shown]:
         title: Shown(
             len(every),
             _drawn(
-                [by_path[path] for pair in _spread(every, _PAIRS) for path in pair], data.classes
+                [data.samples[places[path]] for pair in _spread(every, _PAIRS) for path in pair],
+                data.classes,
             ),
         )
         for title, every in kinds.items()

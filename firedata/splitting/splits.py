@@ -127,7 +127,7 @@ def folds(
 
 
 def _test_names(data: Dataset) -> list[str]:
-    if not (names := [s.name for s in data.subset("test") if not s.generated]):
+    if not (names := [s.name for s in data.real("test")]):
         raise FiredataError("--keep-test needs a test set, and the dataset has none.")
     return names
 
@@ -143,7 +143,7 @@ def _parse_ratios(ratios: Ratios) -> dict[Split, float]:
 
 
 def _scenes(data: Dataset, group_by: str | None) -> list[_Scene]:
-    real = [sample for sample in data.samples if not sample.generated]
+    real = data.real()
     known = known_keys(real, group_by)
     if not real:
         raise FiredataError("The dataset has no real image to split.")

@@ -35,7 +35,7 @@ def choose_backdrops(
 ) -> tuple[list[Backdrop], list[Finding]]:
     """Up to `wanted` backgrounds: those of `outside`, or else the fire-free train images."""
     if outside is None:
-        pool = [s for s in data.subset("train") if not s.generated and not fire_boxes(s, fire)]
+        pool = [s for s in data.real("train") if not fire_boxes(s, fire)]
         findings: list[Finding] = []
         if not pool:
             raise NothingToFuse(
@@ -72,7 +72,7 @@ def choose_backdrops(
 def _apart_from_held_out(
     data: Dataset, pool: Sequence[Sample]
 ) -> tuple[list[Sample], list[Finding]]:
-    held_out = [sample for sample in data.samples if sample.subset != "train"]
+    held_out = [*data.subset("val"), *data.subset("test")]
     if not held_out:
         return list(pool), []
     both = [*pool, *held_out]

@@ -11,6 +11,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, NothingToFuse, check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import fold
+from firedata.core.packing import joined
 from firedata.imaging.cache import PixelCache
 from firedata.imaging.generating import Generator
 from firedata.synthesis.backgrounds import adopt, choose_backdrops
@@ -58,7 +59,7 @@ def synth(
     check_range("--small", small, 0, 1)
     check_range("--foliage", foliage, 0, 1)
     model = load_keyer(keyer)
-    real = [sample for sample in data.subset("train") if not sample.generated]
+    real = data.real("train")
     if not (number := resolve_count(count, len(real), "--count")):
         return data
     if backgrounds is not None:
@@ -103,16 +104,17 @@ def synth(
         foliage,
         PixelCache(max(_CACHE_MEGABYTES[0] // worker_count(), _CACHE_MEGABYTES[1])),
     )
-    jobs = [
+    queues = [
         [backdrops[(first + step) % len(backdrops)] for step in range(_BACKGROUNDS_TRIED)]
-        for first in deal([1] * len(backdrops), number, generator.rng)
+        for first in range(len(backdrops))
     ]
-    made = generator.run(fuser.fuse, jobs, "mixed")
+    jobs = [queues[first] for first in deal([1] * len(backdrops), number, generator.rng)]
+    made = [generator.run(fuser.fuse, jobs, "mixed")]
     if negatives and backgrounds is not None:
         present = {s.root.key for s in data.samples if s.origin.kind in ("real", "background")}
         unburnt = [backdrop for backdrop in backdrops if backdrop.sample.root.key not in present]
-        made += Generator(data, "background", seed).run(fuser.unburnt, unburnt)
-    return data.with_samples([*data.samples, *made], [*left_out, *findings])
+        made.append(Generator(data, "background", seed).run(fuser.unburnt, unburnt))
+    return data.with_samples(joined([data.samples, *made]), [*left_out, *findings])
 
 
 def _with_shared_classes(data: Dataset, backgrounds: Dataset) -> tuple[Dataset, Dataset]:
@@ -133,7 +135,7 @@ def _load_cutouts(data: Dataset, folder: Path, default: str) -> tuple[list[Cutou
     paths = [p for p in sorted(folder.rglob("[!.]*")) if p.suffix.lower() in (".png", ".webp")]
     if not paths:
         raise FiredataError(f"{folder} holds no PNG cut-out. `firedata key` makes them.")
-    split_of = {s.root.key: s.subset for s in data.samples if not s.generated}
+    split_of = {s.root.key: s.subset for s in data.real()}
     stock, findings = [], []
     for cutout in parallel_map(
         partial(load_cutout, folder, data.classes, default), paths, "Loading"

@@ -41,7 +41,7 @@ def check_apart(store: Store, inputs: tuple[str, ...]) -> None:
 def record(data: Dataset, store: Store, job: Path, name: str | None, **making: Any) -> Version:
     """Store the images first and the manifest last, so that a version is whole once it exists."""
     data = with_digests(data, store, job)
-    put_images([sample.image for sample in data.samples], store, job)
+    put_images((sample.image for sample in data.samples), store, job)
     version_id = manifest.content_id(data)
     try:
         store.check(version_id)

@@ -62,6 +62,11 @@ class _Entry(Struct, omit_defaults=True, gc=False):
     jpeg_end: int | None = None
 
 
+def _by_name(data: Dataset) -> Iterator[Sample]:
+    names = [sample.name for sample in data.samples]
+    return map(data.samples.__getitem__, sorted(range(len(names)), key=names.__getitem__))
+
+
 def _entries(data: Dataset) -> Iterator[_Entry]:
     return (
         _Entry(
@@ -78,7 +83,7 @@ def _entries(data: Dataset) -> Iterator[_Entry]:
             s.image.orientation,
             s.image.jpeg_end,
         )
-        for s in sorted(data.samples, key=lambda sample: sample.name)
+        for s in _by_name(data)
     )
 
 
@@ -97,7 +102,7 @@ def content_id(data: Dataset) -> str:
     """A digest of what a trainer would see. Paths, scenes and lineage are not part of it."""
     images = (
         (s.name, s.image.digest, s.split, s.origin.kind, list(map(_stored_box, s.boxes)))
-        for s in sorted(data.samples, key=lambda sample: sample.name)
+        for s in _by_name(data)
     )
     # The JSON of [classes, anchors, images], a batch of images at a time.
     digest = hashlib.sha256(msgspec.json.encode((data.classes, stored_anchors(data), []))[:-2])

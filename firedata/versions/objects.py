@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -68,10 +68,10 @@ def _stamp(path: str) -> _Stamp:
     return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
 
 
-def put_images(images: Sequence[ImageFile], store: Store, job: Path) -> None:
+def put_images(images: Iterable[ImageFile], store: Store, job: Path) -> None:
     """See that the store holds each image. Those in the job's folder are moved, not copied."""
-    unique = {image.digest: image for image in images}.values()
-    absent = [image for image in unique if not _is_sealed(store.object_path(image.digest), image)]
+    unstored = {i.digest: i for i in images if not _is_sealed(store.object_path(i.digest), i)}
+    absent = list(unstored.values())
     for prefix in {image.digest[:2] for image in absent}:
         (store.root / "objects" / prefix).mkdir(parents=True, exist_ok=True)
     parallel_map(partial(_put, store, job), absent, "Storing", bound="python")
@@ -81,6 +81,8 @@ def keep_scratch_images(data: Dataset, store: Store, job: Path) -> Dataset:
     """Move the images that were made in this job into the store, and point the samples there."""
     data = with_digests(data, store, job)
     made = [sample.image for sample in data.samples if sample.image.path.startswith(str(job))]
+    if not made:
+        return data
     put_images(made, store, job)
     return data.with_samples(
         replace(

@@ -1,6 +1,7 @@
 """The results of recipe steps, kept so that a rerun does only what changed."""
 
 import hashlib
+import io
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -50,12 +51,12 @@ class StepCache:
         """A step's result, if the images that it left in the store are all still sound."""
         if (content := self.get_bytes(key)) is None:
             return None
-        start = content.find(b"\n")
-        samples = msgspec.json.Decoder(Sample).decode_lines(memoryview(content)[start:])
-        images = (sample.image for sample in samples)
-        if faulty(sorted({i.path for i in images if i.path == self._store.object_path(i.digest)})):
-            return None
-        return msgspec.json.decode(content[:start], type=Dataset).with_samples(samples)
+        lines = io.BytesIO(content)
+        data = msgspec.json.decode(next(lines), type=Dataset)
+        data = data.with_samples(map(msgspec.json.Decoder(Sample).decode, lines))
+        images = (sample.image for sample in data.samples)
+        stored = {i.path for i in images if i.path == self._store.object_path(i.digest)}
+        return None if faulty(sorted(stored)) else data
 
     def put(self, key: str, data: Dataset) -> None:
         self.put_bytes(key, json_lines(chain([data.with_samples(())], data.samples)))

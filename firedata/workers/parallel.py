@@ -34,19 +34,44 @@ def parallel_map(
     bound: Bound = "pixels",
     portable: bool = False,
 ) -> list[R]:
-    """`function` of each item, in order, with progress shown as `label`.
+    """`function` of each item, in order, with progress shown under `label` if it has one.
 
     Work on `pixels` releases the GIL, so it runs on threads, which share one cache of decoded
     images. `python` and `mixed` work runs in forked processes on Linux; other systems would have
     to import the caller's script again in each process, so they use threads for it too. `portable`
     work goes to the cluster if there is one: it must pickle, and be harmless to do twice.
     """
+
+    def progress(done: int) -> None:
+        if label:
+            report_progress(label, done, len(items))
+
+    with parallel_stream(function, items, progress, bound=bound, portable=portable) as results:
+        return list(results)
+
+
+@contextmanager
+def parallel_stream(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    progress: Callable[[int], None],
+    *,
+    bound: Bound,
+    portable: bool,
+) -> Iterator[Iterator[R]]:
+    """`parallel_map`, with few results held at a time. The workers stop when the block ends."""
     cluster = current_cluster() if portable and items else None
     total, workers = len(items), cluster.threads() if cluster else worker_count()
     least, longest = _BATCHES[bound]
     spans = _spans(total, max(longest, 32 if cluster else 0), workers)
-    results: list[R] = []
     batches: Iterator[list[R]]
+
+    def results() -> Iterator[R]:
+        done = 0
+        for batch in batches:
+            progress(done := done + len(batch))
+            yield from batch
+
     _keep_freed_memory()
     with ExitStack() as stack:
         if bound != "python":
@@ -63,23 +88,19 @@ def parallel_map(
             run = _run_inherited if fork else partial(_run, function=function, items=items)
             batches = _in_order(lambda span: pool.submit(run, span), spans, workers)
         try:
-            for batch in batches:
-                results += batch
-                report_progress(label, len(results), total)
+            yield results()
         except BrokenExecutor:
             raise FiredataError(
                 "A worker process was killed, perhaps for want of memory. Pass fewer --workers."
             ) from None
-    return results
 
 
-def _spans(total: int, longest: int, workers: int) -> list[range]:
+def _spans(total: int, longest: int, workers: int) -> Iterator[range]:
     """Batches that shrink towards the end, so that the workers finish together."""
-    spans, start = [], 0
+    start = 0
     while start < total:
         step = min(max((total - start) // (workers * 4), longest // 16, 1), longest)
-        spans.append(range(start, start := min(start + step, total)))
-    return spans
+        yield range(start, start := min(start + step, total))
 
 
 @cache
@@ -114,7 +135,7 @@ def _thread_pools(modules: int) -> Any:
 
 
 def _in_order(
-    submit: Callable[[range], "Future[list[R]]"], spans: list[range], workers: int
+    submit: Callable[[range], "Future[list[R]]"], spans: Iterator[range], workers: int
 ) -> Iterator[list[R]]:
     waiting: deque[Future[list[R]]] = deque()
     for span in spans:
