@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
@@ -119,7 +120,10 @@ def anchors(
 
 
 def euclidean(sizes: Array, k: int) -> Sizes:
-    from sklearn.cluster import KMeans
-
-    sample = sizes[:: -(-len(sizes) // _SAMPLE_FOR_KMEANS)]
-    return tuple(KMeans(k, n_init=3, random_state=0).fit(sample).cluster_centers_.tolist())
+    """By OpenCV's k-means++: importing scikit-learn takes longer than fitting the anchors."""
+    sample = sizes[:: -(-len(sizes) // _SAMPLE_FOR_KMEANS)].astype(np.float32)
+    stop = cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 100, 0.01
+    cv2.setRNGSeed(0)
+    labels = np.empty((len(sample), 1), np.int32)
+    centres = cv2.kmeans(sample[:, None], k, labels, stop, 3, cv2.KMEANS_PP_CENTERS)[2]
+    return tuple((w, h) for w, h in centres.reshape(k, 2).tolist())

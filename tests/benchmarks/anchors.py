@@ -5,14 +5,19 @@ import time
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 import firedata
-from firedata.anchoring.anchors import STOCK, box_sizes, euclidean, score
+from firedata.anchoring.anchors import STOCK, box_sizes, score
 from firedata.anchoring.fitting import fit_sizes, iou_table
 from firedata.formats.survey import survey
 from firedata.formats.tree import Tree
 
 SEEDS = 20
+
+
+def euclidean(sizes, k):
+    return KMeans(k, n_init=3, random_state=0).fit(sizes).cluster_centers_
 
 
 def from_every_label_file(folder):
