@@ -7,6 +7,8 @@ from pathlib import Path
 from breadth import breadth
 from races import RACES
 
+INPUTS = ["small:100", "1080p:100", "4k:100", "small:10000", "1080p:10000", "small:100000"]
+
 
 def absolute(text):
     return Path(text).absolute()
@@ -14,15 +16,12 @@ def absolute(text):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=absolute)
-parser.add_argument("work", type=absolute, help="inputs are built here once; allow 25 GB")
+parser.add_argument("work", type=absolute, help="inputs are built here once; allow 40 GB")
 parser.add_argument(
-    "--peers", type=absolute, help="an environment with the converters and CleanVision"
+    "--peers", type=absolute, nargs="*", default=[], help="environments that hold them"
 )
-parser.add_argument("--ultralytics", type=absolute, help="an environment with Ultralytics")
 parser.add_argument("--races", nargs="*", choices=RACES, default=list(RACES))
-parser.add_argument(
-    "--inputs", nargs="*", default=["web:100", "1080p:100", "4k:100", "web:10000", "small:100000"]
-)
+parser.add_argument("--inputs", nargs="*", default=INPUTS)
 parser.add_argument("--only", nargs="*", help="commands to time")
 parser.add_argument("--api-up-to", type=int, default=100_000, help="images")
 args = parser.parse_args()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inputs import collages
 from races import FIREDATA
-from timing import timed
+from timing import timed, warm
 
 # Each job: its command, and its Python. SRC is the dataset, N a number of images to make, and BG
 # the backgrounds. Later jobs use what earlier ones left.
@@ -84,6 +84,8 @@ def breadth(args):
             for command in commands:
                 if name in ("run", "commit"):
                     timed(["true"], ".firedata")
+                if "SRC" in code:
+                    warm(values["SRC"])
                 times.append(timed(command, "out" if "-o out" in words else None))
             seconds = " / ".join(f"{timing.seconds:.1f}" for timing in times)
             cells.append(f"{seconds} s, {max(timing.megabytes for timing in times):,.0f} MB")

@@ -1,20 +1,48 @@
 """firedata against its peers, on the same files in the same run."""
 
+import shutil
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from inputs import as_format, collages, real_photos
-from timing import timed
+from timing import timed, warm
 
 FIREDATA = Path(sys.executable).with_name("firedata")
 JOBS = Path(__file__).with_name("peer_jobs.py")
 
 
-def row(job, ours, theirs):
+def row(name, ours, theirs):
     others = ", ".join(
-        f"{name} {seconds:.2f} s ({seconds / ours:.1f}x)" for name, seconds in theirs.items()
+        f"{peer} {seconds:.2f} s ({seconds / ours:.2f}x)" for peer, seconds in theirs.items()
     )
-    print(f"| {job} | {ours:.2f} s | {others} |", flush=True)
+    print(f"| {name} | {ours:.2f} s | {others} |", flush=True)
+
+
+def home_of(args, peer):
+    """The `bin` folder of the environment that has a peer."""
+    for folder in args.peers:
+        if any(folder.glob(f"lib/*/site-packages/{peer}*")):
+            return folder / "bin"
+    raise SystemExit(f"No environment in --peers has {peer}.")
+
+
+def job(args, peer, *words):
+    return [home_of(args, peer) / "python", JOBS, peer, *words]
+
+
+def race(name, source, ours, theirs, inner=False, once=()):
+    """The best of three turns each. With `inner`, the time is the one that the job prints."""
+    times = defaultdict(list)
+    for turn in range(3):
+        for runner, command in {"firedata": ours, **theirs}.items():
+            if not turn or runner not in once:
+                shutil.rmtree(source / "YOLODataset", ignore_errors=True)  # labelme2yolo's output.
+                warm(source)
+                timing = timed(command, "out")
+                times[runner].append(float(timing.output.split()[-1]) if inner else timing.seconds)
+    best = {runner: min(seconds) for runner, seconds in times.items()}
+    row(name, best.pop("firedata"), best)
 
 
 def convert(args):
@@ -23,75 +51,71 @@ def convert(args):
     (source / "labelmap.txt").write_text("background:0,0,0::\nfire:255,0,0::\n")
     for name in ("trainval", "val", "test"):
         (source / f"ImageSets/Main/{name}.txt").unlink(missing_ok=True)
-    peers = [args.peers / "bin/python", JOBS]
-    theirs = {"`cp -r`": timed(["cp", "-r", source, "out"], "out", 3).seconds}
-    for name in ("datumaro", "supervision"):
-        theirs[name] = timed([*peers, name, source, "out"], "out", 1 + (name == "datumaro")).seconds
-    row(
-        "VOC to YOLO, 13,688 photos",
-        timed([FIREDATA, "convert", source, "-o", "out"], "out", 3).seconds,
-        theirs,
-    )
+    slow = "fiftyone", "supervision"
+    theirs = {peer: job(args, peer, source, "out") for peer in ("datumaro", *slow)}
+    theirs["`cp -r`"] = ["cp", "-r", source, "out"]
+    ours = [FIREDATA, "convert", source, "-o", "out"]
+    race("VOC to YOLO, 13,688 photos", source, ours, theirs, once=slow)
 
 
 def labelme(args):
     source = as_format(collages(args.data, args.work, 13_688, "web"), "labelme") / "train"
-    command = [
-        args.peers / "bin/labelme2yolo",
-        "--json_dir",
-        source,
-        "--val_size=0",
-        "--include_background",
-    ]
-    theirs = {"labelme2yolo": timed(command, source / "YOLODataset", 3).seconds}
-    timed(["true"], source / "YOLODataset")
-    row(
-        "LabelMe to YOLO, the same",
-        timed([FIREDATA, "convert", source, "-o", "out"], "out", 3).seconds,
-        theirs,
-    )
+    peer = [home_of(args, "labelme2yolo") / "labelme2yolo", "--json_dir", source]
+    theirs = {"labelme2yolo": [*peer, "--val_size=0", "--include_background"]}
+    race("LabelMe to YOLO, the same", source, [FIREDATA, "convert", source, "-o", "out"], theirs)
 
 
 def audit(args):
     source = real_photos(args.data, args.work)
-    peer = timed(
-        [args.peers / "bin/python", JOBS, "cleanvision", source / "JPEGImages", "out"], None, 2
-    )
+    theirs = {"cleanvision": job(args, "cleanvision", source / "JPEGImages", "out")}
     count = len(list(source.glob("JPEGImages/*")))
-    ours = timed([FIREDATA, "audit", source], None, 3).seconds
-    row(f"`audit`, {count:,} real photos", ours, {"CleanVision's duplicate search": peer.seconds})
+    race(f"`audit`, {count:,} real photos", source, [FIREDATA, "audit", source], theirs)
+
+
+def generating(source, *words):
+    return [sys.executable, JOBS, "firedata_generate", source, "out", *words]
 
 
 def mosaic(args):
-    def inner(python, *words, repeats=1):
-        return min(
-            float(timed([python, JOBS, *words], "out").output.split()[-1]) for _ in range(repeats)
-        )
-
-    photos = as_format(args.data / "wildfire-voc", "yolo", args.work)
     sources = {
-        "web photos": photos,
+        "web photos": as_format(args.data / "wildfire-voc", "yolo", args.work),
         "1080p frames": as_format(collages(args.data, args.work, 750, "1080p"), "yolo"),
     }
     for name, source in sources.items():
-        python = args.ultralytics / "bin/python"
         theirs = {
-            f"Ultralytics, cache {c}": inner(python, "ultralytics", source, "out", c)
-            for c in ("off", "ram")
+            f"ultralytics, cache {cache}": job(args, "ultralytics", source, "out", cache)
+            for cache in ("off", "ram")
         }
-        ours = inner(sys.executable, "firedata_generate", source, "out", "mosaic", repeats=2)
-        row(f"3,000 Mosaic-4 from {name}", ours, theirs)
-        if source == photos:
-            words = "firedata_generate", source, "out", "fused", args.data / "backgrounds"
-            row(
-                "3,000 fused, keying included",
-                inner(sys.executable, *words, repeats=2),
-                {"our Mosaic-4": ours},
+        theirs["albumentations"] = job(args, "albumentations", source, "out")
+        ours = generating(source, "mosaic")
+        race(f"3,000 Mosaic-4 from {name}", source, ours, theirs, True, ["albumentations"])
+
+
+def fusion(args):
+    source = as_format(args.data / "wildfire-voc", "yolo", args.work)
+    ours = generating(source, "fused", args.data / "backgrounds")
+    theirs = {"our Mosaic-4": generating(source, "mosaic")}
+    race("3,000 fused, keying included", source, ours, theirs, True)
+
+
+def growth(args):
+    source = as_format(args.data / "wildfire-voc", "yolo", args.work)
+    commands = {
+        "mosaics": ["augment", source, "--mosaic4"],
+        "fused images": ["synth", source, "--backgrounds", args.data / "backgrounds", "--count"],
+    }
+    for name, words in commands.items():
+        for count in (5_000, 50_000):
+            timing = timed([FIREDATA, *words, count, "-o", "out"], "out")
+            print(
+                f"| {count:,} {name} | {timing.seconds:.1f} s, {timing.megabytes:.0f} MB | |",
+                flush=True,
             )
 
 
 def rerun(args):
     source = collages(args.data, args.work, 13_688, "web")
+    warm(source)
     Path("rerun.yaml").write_text(
         f"read: {{source: '{source}'}}\nsteps: [split, {{augment: {{flip: 500}}}}, anchors]\n"
     )
@@ -107,4 +131,4 @@ def rerun(args):
     print(f"| `--help` | {timed([FIREDATA, '--help'], None, 10).seconds:.2f} s | |")
 
 
-RACES = {race.__name__: race for race in (convert, labelme, audit, mosaic, rerun)}
+RACES = {one.__name__: one for one in (convert, labelme, audit, mosaic, fusion, growth, rerun)}

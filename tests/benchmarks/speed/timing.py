@@ -22,6 +22,12 @@ def timed(command, out=None, repeats=1):
     return min(_once(list(map(str, command)), out) for _ in range(repeats))
 
 
+def warm(folder):
+    """Bring a folder into the page cache, so that the disk is not what is timed."""
+    command = ["find", folder, "-type", "f", "-exec", "cat", "{}", "+"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+
 def _proportional_bytes(pid):
     with open(f"/proc/{pid}/smaps_rollup") as lines:
         return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("Pss:"))
