@@ -139,6 +139,11 @@ def test_each_colour_shift_does_its_own_job():
     assert red > 20 > -20 > blue
 
 
+@pytest.mark.parametrize("bright", [(255, 250, 200), (255, 230, 100), (200, 220, 255)])
+def test_highlights_clip_as_they_would_in_rgb(bright):
+    assert shifted(bright, 1.3, 1, 0) == pytest.approx(np.multiply(bright, 1.3).clip(0, 255), abs=8)
+
+
 @pytest.mark.parametrize("size", [33, 320, 641])
 def test_a_mosaic_keeps_its_sources_colours(size):
     colour = (200, 120, 40)

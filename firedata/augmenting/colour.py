@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from firedata.imaging.pixels import Array
 from firedata.imaging.planes import NO_CHROMA, Planes
 
 # The RGB of a unit of red and of blue chroma, measured along flame orange and across it.
@@ -14,6 +15,7 @@ _RGB = np.array([(1.402, 0), (-0.714, -0.344), (0, 1.772)])
 _AXES = np.array([(1, 0, -1), (-1, 2, -1)]) / np.sqrt([[2], [6]]) @ _RGB
 # What turns the chroma across flame orange into chroma along it.
 _SHEAR = np.outer(np.linalg.inv(_AXES)[:, 0], _AXES[1]).tolist()
+_CHROMA_FOR_LUMA = 0.6  # A level of luma moves red or blue as far as this much chroma does.
 
 
 class ColourRange(NamedTuple):
@@ -42,3 +44,15 @@ class ColourShift(NamedTuple):
             (target.blue, turn * br, gain + turn * bb),
         ):
             cv2.addWeighted(source.red, red, source.blue, blue, NO_CHROMA * (1 - red - blue), plane)
+        if self.exposure > 1:
+            _wash_out(source.luma, self.exposure, target)
+
+
+def _wash_out(luma: Array, exposure: float, target: Planes) -> None:
+    """Take from the chroma what the luma lost at 255, so that highlights turn white."""
+    small = cv2.resize(luma, target.red.shape[::-1])
+    lost = cv2.addWeighted(small, exposure * _CHROMA_FOR_LUMA, small, 0, -255 * _CHROMA_FOR_LUMA)
+    if cv2.countNonZero(lost):
+        for plane in (target.red, target.blue):
+            nearer = cv2.max(cv2.subtract(plane, lost), np.full_like(lost, NO_CHROMA))
+            cv2.min(nearer, cv2.add(plane, lost), plane)
