@@ -29,6 +29,8 @@ def test_packed_samples_read_as_a_tuple_does(kinds, part):
     assert data == Dataset(plain, ())
     assert data.samples[part] == plain[part]
     assert [data.samples[n] for n in range(-len(plain), len(plain))] == [*plain, *plain]
+    assert plain[:1] + data.samples + plain[:2] == plain[:1] + plain + plain[:2]
+    assert list(packing.by_name(data.samples)) == sorted(plain, key=lambda sample: sample.name)
     assert data.real() == [sample for sample in plain if not sample.generated]
     for split in ("train", "val", "test"):
         assert list(data.subset(split)) == [sample for sample in plain if sample.split == split]

@@ -3,6 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -220,3 +221,11 @@ def test_added_images_are_read_as_the_source_is(recipe):
         "read: {source: ../split, one_based: true}\nsteps: [{split: {add: ../more}}]\n"
     )
     assert boxes_of(run(recipe).data)["new"] == [("fire", 9, 11, 40, 36)]
+
+
+def test_a_step_may_work_in_numpy_numbers(forest):
+    parent, box = forest.samples[0], firedata.Box("fire", tuple(np.float32([1, 2, 30, 40])))
+    made = firedata.derive(parent, "dim", firedata.decode(parent.image), [box], gain=np.ones(2))
+    version = firedata.commit(forest.with_samples([parent, made]))
+    assert firedata.lineage(made.name).origin.drawn == {"gain": [1, 1]}
+    assert boxes_of(version.id)[made.name] == [("fire", 1, 2, 30, 40)]

@@ -33,6 +33,8 @@ def _unpacked(content: bytes) -> tuple[Sample, ...]:
 
 
 class _Packed(Sequence[Sample]):
+    """Stands in for a tuple."""
+
     def __init__(self, parts: Sequence[_Part]) -> None:
         self.parts = parts
         self._starts = [0, *accumulate(part.length for part in parts)]
@@ -45,6 +47,15 @@ class _Packed(Sequence[Sample]):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __add__(self, other: Sequence[Sample]) -> Sequence[Sample]:
+        return joined([self, other])
+
+    def __radd__(self, other: Sequence[Sample]) -> Sequence[Sample]:
+        return joined([other, self])
 
     @overload
     def __getitem__(self, index: int) -> Sample: ...
@@ -100,3 +111,10 @@ def in_subset(samples: Sequence[Sample], split: Split) -> Sequence[Sample]:
         elif split == "train":
             kept.append(part)
     return _whole(kept)
+
+
+def by_name(samples: Sequence[Sample]) -> Iterator[Sample]:
+    names = [sample.name for sample in samples]
+    for places in batches(sorted(range(len(names)), key=names.__getitem__), 32 * BATCH):
+        fetched = {place: samples[place] for place in sorted(places)}  # Each batch opens once.
+        yield from map(fetched.__getitem__, places)

@@ -14,6 +14,11 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 _EDITS = frozenset({"resize", "tile"})
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's, and anything else that JSON lacks as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 class ImageFile(Struct, frozen=True, gc=False):
     """An image on disk. `width` and `height` are upright, after the EXIF `orientation`."""
 
@@ -49,7 +54,7 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @classmethod
     def made(cls, step: str, parents: Iterable["Origin"], /, **drawn: Any) -> "Origin":
-        packed = Raw(json.encode(drawn)) if drawn else UNSET
+        packed = Raw(json.encode(drawn, enc_hook=_plain)) if drawn else UNSET
         return cls(step, parents=tuple(parents), drawn_json=packed)
 
     @property

@@ -55,14 +55,11 @@ def write(
     check_choices("also", [also] if also else [], BESIDE)
     with staged(out, data.inputs, overwrite) as folder:
         style = _Style(to, labels_only, first_id, scratch_prefix() if consume else None)
+        _add_files(folder, extra_files or {})
         data = _fill(folder, root, data, style, version)
         if also:
             beside = BESIDE[also]
             _lay_out(folder / beside, root / beside, data, _Style(also, True, 1, None))
-        for name, content in (extra_files or {}).items():
-            if (folder / name).exists():
-                raise FiredataError(f"Two outputs would be called {name}. Rename the model file.")
-            (folder / name).write_bytes(content)
         return data
 
 
@@ -90,9 +87,9 @@ def _fill(folder: Path, root: Path, data: Dataset, style: _Style, version: str |
     """Write into `folder` an output that will stand at `root`."""
     if not (data := data.without_leaks()).samples:
         raise FiredataError("There is no image to write.")
+    if data.anchors:
+        _add_files(folder, anchor_files(data.anchors, len(data.classes)))
     data = _lay_out(folder, root, data, style)
-    for name, text in anchor_files(data.anchors, len(data.classes)).items() if data.anchors else ():
-        (folder / name).write_bytes(text.encode())
     header = sidecar.Header(layout=style.to, classes=data.classes, version=version)
     with (folder / SIDECAR).open("wb") as file:
         file.writelines(sidecar.encode(header, data.samples))
@@ -104,19 +101,25 @@ def _lay_out(folder: Path, root: Path, data: Dataset, style: _Style) -> Dataset:
     layout = layout_named(style.to)
     data = with_fit_names(data, layout)
     export = Export(root, data, partial(place, layout, style.labels_only), style.first_id)
-    texts = layout.index_files(export) if layout.index_files else {}
-    names = ["", *texts]
+    _add_files(folder, layout.index_files(export) if layout.index_files else {})
     for example in (next(export.part(split)) for split in export.splits()):
-        names += [] if style.labels_only else [example.file]
+        names = [] if style.labels_only else [example.file]
         names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
-    for inner in set(map(folder_of, names)):
-        (folder / inner).mkdir(parents=True, exist_ok=True)
-    for name, text in texts.items():
-        if not name.endswith("/"):
-            (folder / name).write_bytes(text.encode())
+        _add_files(folder, {f"{folder_of(name)}/": "" for name in names})
     put = partial(_put, style, data.classes, os.path.join(folder, ""))
     parallel_map(put, data.samples, "Writing", bound="python", portable=not style.movable)
     return data.with_samples(data.samples, () if style.labels_only else image_changes(data, layout))
+
+
+def _add_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """A name that ends in / is a folder."""
+    for name, content in files.items():
+        (folder / folder_of(name)).mkdir(parents=True, exist_ok=True)
+        if name.endswith("/"):
+            continue
+        if (folder / name).exists():
+            raise FiredataError(f"Two outputs would be called {name}. Rename the model file.")
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def repoint(folder: StrPath) -> list[Path]:

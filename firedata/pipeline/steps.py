@@ -54,10 +54,17 @@ def derive(
         parent,
         name=f"{parent.name}_{step}",
         image=image,
-        boxes=parent.boxes if boxes is None else tuple(boxes),
+        boxes=parent.boxes if boxes is None else tuple(map(_in_floats, boxes)),
         origin=Origin.made(step, [parent.origin], **drawn),
         scene=None,
     )
+
+
+def _in_floats(box: Box) -> Box:
+    """A step of one's own will often have worked out its boxes in NumPy's numbers."""
+    x0, y0, x1, y1 = map(float, box.xyxy)
+    polygons = tuple(tuple(map(float, polygon)) for polygon in box.polygons)
+    return replace(box, xyxy=(x0, y0, x1, y1), polygons=polygons)
 
 
 def check_result(step: str, data: object) -> Dataset:

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from firedata.core.boxes import Box, Polygon, Rect
 from firedata.core.dataset import Anchors, Counts, Dataset, Sizes
+from firedata.core.packing import by_name
 from firedata.core.records import batches, json_lines
 from firedata.core.samples import ImageFile, Origin, Sample, Split
 from firedata.versions.checksums import Damaged, checked, with_checksum
@@ -62,11 +63,6 @@ class _Entry(Struct, omit_defaults=True, gc=False):
     jpeg_end: int | None = None
 
 
-def _by_name(data: Dataset) -> Iterator[Sample]:
-    names = [sample.name for sample in data.samples]
-    return map(data.samples.__getitem__, sorted(range(len(names)), key=names.__getitem__))
-
-
 def _entries(data: Dataset) -> Iterator[_Entry]:
     return (
         _Entry(
@@ -83,7 +79,7 @@ def _entries(data: Dataset) -> Iterator[_Entry]:
             s.image.orientation,
             s.image.jpeg_end,
         )
-        for s in _by_name(data)
+        for s in by_name(data.samples)
     )
 
 
@@ -102,7 +98,7 @@ def content_id(data: Dataset) -> str:
     """A digest of what a trainer would see. Paths, scenes and lineage are not part of it."""
     images = (
         (s.name, s.image.digest, s.split, s.origin.kind, list(map(_stored_box, s.boxes)))
-        for s in _by_name(data)
+        for s in by_name(data.samples)
     )
     # The JSON of [classes, anchors, images], a batch of images at a time.
     digest = hashlib.sha256(msgspec.json.encode((data.classes, stored_anchors(data), []))[:-2])
