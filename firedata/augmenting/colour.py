@@ -52,7 +52,8 @@ def _wash_out(luma: Array, exposure: float, target: Planes) -> None:
     """Take from the chroma what the luma lost at 255, so that highlights turn white."""
     small = cv2.resize(luma, target.red.shape[::-1])
     lost = cv2.addWeighted(small, exposure * _CHROMA_FOR_LUMA, small, 0, -255 * _CHROMA_FOR_LUMA)
-    if cv2.countNonZero(lost):
-        for plane in (target.red, target.blue):
-            nearer = cv2.max(cv2.subtract(plane, lost), np.full_like(lost, NO_CHROMA))
-            cv2.min(nearer, cv2.add(plane, lost), plane)
+    x, y, width, height = cv2.boundingRect(lost)
+    lost, *planes = (p[y : y + height, x : x + width] for p in (lost, target.red, target.blue))
+    grey = np.full_like(lost, NO_CHROMA)
+    for plane in planes if width else ():
+        cv2.min(cv2.max(cv2.subtract(plane, lost), grey), cv2.add(plane, lost), plane)
