@@ -7,7 +7,15 @@ from pathlib import Path
 from breadth import breadth
 from races import RACES
 
-INPUTS = ["small:100", "1080p:100", "4k:100", "small:10000", "1080p:10000", "small:100000"]
+INPUTS = [
+    "small:100",
+    "small:10000",
+    "small:100000",
+    "1080p:100",
+    "1080p:1000",
+    "4k:100",
+    "4k:1000",
+]
 
 
 def absolute(text):
