@@ -52,7 +52,8 @@ class Dataset(Struct, frozen=True):
         self, samples: Iterable[Sample], findings: Iterable[Finding] = ()
     ) -> "Dataset":
         """A copy that holds `samples` instead, with `findings` added to the account."""
-        return replace(self, samples=pack(samples), findings=(*self.findings, *findings))
+        held = self.samples if samples is self.samples else pack(samples)
+        return replace(self, samples=held, findings=(*self.findings, *findings))
 
     def without_leaks(self) -> "Dataset":
         """Leave out each generated image that lies outside train, or has a parent that does."""
