@@ -15,9 +15,8 @@ def fold(name: str) -> str:
 def unique_names(wanted: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
     """Number the names that repeat or are taken, so that all differ even where case is ignored."""
     used = set(map(fold, taken))
-    keys = [
-        name if name == (key := fold(name)) else key for name in wanted
-    ]  # Equal ones share memory.
+    # A name that is its own key is held once.
+    keys = [name if name == (key := fold(name)) else key for name in wanted]
     reserved = used.union(keys)
     if len(reserved) == len(used) + len(keys):
         return list(wanted)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec import Struct
 from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError, check_choices, check_range
-from firedata.core.samples import SPLITS, Sample
+from firedata.core.samples import SPLITS, Sample, Split
 from firedata.evaluating.matching import SMALL_AREA, match_class
 from firedata.evaluating.pictures import pictures
 from firedata.evaluating.scores import ClassScore, Point, Sweep, average_precisions, mean_ap
@@ -78,7 +79,7 @@ def evaluate(
         check_output(out, inputs, overwrite)
     split = (split_named(split) or split) if split else list(data.counts())[-1]
     check_choices("--split", [split], SPLITS)
-    samples = [sample for sample in data.real() if sample.subset == split]
+    samples = data.real(cast(Split, split))
     if not any(not box.crowd for sample in samples for box in sample.boxes):
         raise FiredataError(
             f"The {split} split has no box to find. The splits are: {', '.join(data.counts())}."

@@ -20,10 +20,8 @@ REACH = 16_000
 _HOMES = 3  # Cells that a vector is entered in. With one, relatives get parted by a cell's border.
 _PROBES = 40  # Cells that hold `REACH` entries.
 _SAMPLE_FOR_CELL, _KMEANS_ROUNDS = 100, 6
-_SPAN, _QUERIES = (
-    1024,
-    384,
-)  # The most that one product takes: its scores fit the processor's cache.
+# The most that one product takes, so that its scores fit the processor's cache.
+_SPAN, _QUERIES = 1024, 384
 _MOST_ROWS = 2048
 
 

@@ -24,10 +24,10 @@ from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder, worker_count
 
 _USUAL_SIDES = (0.05, 0.08, 0.12, 0.18, 0.25)  # For a dataset with no fire box to go by.
-_CACHE_MEGABYTES = 200, 64  # For all the worker processes, and the least for one.
+_CACHE_MEGABYTES, _LEAST_MEGABYTES = 200, 64  # For all the worker processes, and for each.
 _FLAMES_KEPT = 60  # Past this many, only the better three fifths are pasted.
 _BACKGROUNDS_TRIED = 8
-_IMAGES_KEYED = 600, 2000  # As many as are to be made, within these bounds.
+_LEAST_KEYED, _MOST_KEYED = 600, 2000  # Between these, as many images as are to be made.
 
 
 def synth(
@@ -71,7 +71,7 @@ def synth(
             require_fire(data, real, labels)
         backdrops, findings = choose_backdrops(data, backgrounds, labels, number, generator.rng)
         chosen = generator.rng.sample(
-            burning, min(len(burning), sorted((number, *_IMAGES_KEYED))[1])
+            burning, min(max(number, _LEAST_KEYED), _MOST_KEYED, len(burning))
         )
         keyed = key_samples([] if cutouts else chosen, labels, model, scratch_folder())
         if cutouts is None and not keyed.cutouts:
@@ -102,7 +102,7 @@ def synth(
         size,
         small,
         foliage,
-        PixelCache(max(_CACHE_MEGABYTES[0] // worker_count(), _CACHE_MEGABYTES[1])),
+        PixelCache(max(_CACHE_MEGABYTES // worker_count(), _LEAST_MEGABYTES)),
     )
     queues = [
         [backdrops[(first + step) % len(backdrops)] for step in range(_BACKGROUNDS_TRIED)]
