@@ -5,6 +5,8 @@ centres for IoU either. So each of several runs is followed by swaps, which move
 wherever it helps most, and the best runs are polished on the true objective. Neither can lower it.
 """
 
+import math
+
 import numpy as np
 
 from firedata.imaging.pixels import Array
@@ -40,9 +42,9 @@ def fit_sizes(sizes: Array, k: int, seed: int) -> Array:
             chosen, score = _swap(table, weights, iou_table(centres, points).argmax(axis=1))
             runs[round(score, 6)] = points[chosen]
         best = [_polish(*medium, runs[score], 0.05, 0.006) for score in sorted(runs)[-_POLISHED:]]
-        anchors = _polish(*fine, max(best, key=lambda a: _score(*fine, a)), 0.012, 0.002)
+        anchors: Array = _polish(*fine, max(best, key=lambda a: _score(*fine, a)), 0.012, 0.002)
         anchors = _rounded(*fine, anchors)
-    return anchors[np.argsort(anchors.prod(axis=1), kind="stable")]
+    return np.array(sorted(anchors.tolist(), key=math.prod))
 
 
 def _score(points: Array, weights: Array, anchors: Array) -> float:

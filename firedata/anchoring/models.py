@@ -70,7 +70,7 @@ def patch_yaml(text: str, anchors: Anchors, classes: int) -> str:
         model = yaml.safe_load(text)
         listed = model["anchors"]
         heads = len(listed) if isinstance(listed, list) else len(model["head"][-1][0])
-    except (yaml.YAMLError, KeyError, TypeError, IndexError):
+    except yaml.YAMLError, KeyError, TypeError, IndexError:
         raise FiredataError(
             "not a YOLOv5 model with an `anchors` entry. Anchor-free models, such as those of "
             "Ultralytics, need none."

@@ -23,7 +23,7 @@ class ColourRange(NamedTuple):
     saturation: float
     hue: float  # The largest turn, as a share of the colour circle.
 
-    def draw(self, rng: Random) -> "ColourShift":
+    def draw(self, rng: Random) -> ColourShift:
         exposure, saturation = (round(most ** rng.uniform(-1, 1), 3) for most in self[:2])
         return ColourShift(exposure, saturation, round(rng.uniform(-self.hue, self.hue), 4))
 

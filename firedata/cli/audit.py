@@ -27,7 +27,7 @@ def audit(
         raise typer.Exit(1)
 
 
-def show_audit(found: "firedata.Audit") -> None:
+def show_audit(found: firedata.Audit) -> None:
     from firedata.cli.summaries import show_counts, show_findings
 
     images, scenes = counted(found.images, "image{s}"), counted(found.scenes, "scene{s}")
@@ -44,7 +44,7 @@ def show_audit(found: "firedata.Audit") -> None:
     show_verdict(found)
 
 
-def show_verdict(found: "firedata.Audit") -> None:
+def show_verdict(found: firedata.Audit) -> None:
     from firedata.auditing.verdicts import advice
 
     colour = {"fit": "green", "needs cleaning": "yellow", "not fit": "red"}[found.verdict]

@@ -59,7 +59,7 @@ def evaluate(
         say(f"\nWrote curves and pictures to {out}. True boxes are cyan, predicted ones magenta.")
 
 
-def _column(scores: "Scores", negatives: int) -> dict[str, object]:
+def _column(scores: Scores, negatives: int) -> dict[str, object]:
     def span(interval: tuple[float, float] | None) -> str | None:
         return "{:.3f} to {:.3f}".format(*interval) if interval else None
 

@@ -28,7 +28,7 @@ def lineage(
         _show(found.origin, "  ")
 
 
-def _show(origin: "firedata.Origin", indent: str) -> None:
+def _show(origin: firedata.Origin, indent: str) -> None:
     if not origin.parents:
         say(f"{indent}{origin.source}/{origin.file}")
         return

@@ -72,7 +72,7 @@ class Reading(NamedTuple):
     def options(self) -> dict[str, Any]:
         return self._asdict() | {"classes": names.listed(self.classes)}
 
-    def read(self, sources: list[str]) -> "Dataset":
+    def read(self, sources: list[str]) -> Dataset:
         from firedata.pipeline.sources import read
 
         return read(sources, **self.options())
@@ -86,7 +86,7 @@ class Writing(NamedTuple):
     labels_only: Annotated[bool, flag("--labels-only", "Copy no image.", **_WRITING)] = False
     first_id: Annotated[int, option("The first COCO category id.", **_WRITING)] = 1
 
-    def write(self, data: "Dataset", out: Path, running: Running) -> None:
+    def write(self, data: Dataset, out: Path, running: Running) -> None:
         from firedata.cli.summaries import show_written
         from firedata.formats.writing import write
 

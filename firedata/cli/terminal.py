@@ -21,7 +21,7 @@ def _clear_bars() -> None:
         _bars.pop().stop()
 
 
-def _console(stderr: bool = False) -> "Console":
+def _console(stderr: bool = False) -> Console:
     from rich.console import Console
 
     _clear_bars()

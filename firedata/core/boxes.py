@@ -28,7 +28,7 @@ class Box(Struct, frozen=True, gc=False):
     def height(self) -> float:
         return self.xyxy[3] - self.xyxy[1]
 
-    def moved(self, sx: float, sy: float, dx: float, dy: float, transpose: bool = False) -> "Box":
+    def moved(self, sx: float, sy: float, dx: float, dy: float, transpose: bool = False) -> Box:
         """Swap x and y if `transpose`, then map (x, y) to (x * sx + dx, y * sy + dy)."""
 
         def move(points: Sequence[float]) -> Polygon:
@@ -41,7 +41,7 @@ class Box(Struct, frozen=True, gc=False):
         polygons = tuple(map(move, self.polygons))
         return replace(self, xyxy=envelope(move(self.xyxy)), polygons=polygons)
 
-    def oriented(self, orientation: int, width: int, height: int) -> "Box":
+    def oriented(self, orientation: int, width: int, height: int) -> Box:
         """Apply an EXIF orientation (1-8). `width` and `height` are those of the result."""
         transpose, mirror_x, mirror_y = ORIENTATIONS[orientation]
         sx, dx = (-1, width) if mirror_x else (1, 0)

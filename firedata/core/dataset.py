@@ -48,14 +48,12 @@ class Dataset(Struct, frozen=True):
         """The images that are not generated, of one split or of all."""
         return [sample for sample in real_among(self.samples) if split in (None, sample.subset)]
 
-    def with_samples(
-        self, samples: Iterable[Sample], findings: Iterable[Finding] = ()
-    ) -> "Dataset":
+    def with_samples(self, samples: Iterable[Sample], findings: Iterable[Finding] = ()) -> Dataset:
         """A copy that holds `samples` instead, with `findings` added to the account."""
         held = self.samples if samples is self.samples else pack(samples)
         return replace(self, samples=held, findings=(*self.findings, *findings))
 
-    def without_leaks(self) -> "Dataset":
+    def without_leaks(self) -> Dataset:
         """Leave out each generated image that lies outside train, or has a parent that does."""
         held_out = {sample.root.key for split in SPLITS[1:] for sample in self.real(split)}
         leaking = {
@@ -73,7 +71,7 @@ class Dataset(Struct, frozen=True):
             (s for s in self.samples if s.name not in leaking), leaking.values()
         )
 
-    def counts(self) -> dict[Split, "Counts"]:
+    def counts(self) -> dict[Split, Counts]:
         """What each split that has images holds."""
         subsets = {split: self.subset(split) for split in SPLITS}
         return {split: _count(part, self.classes) for split, part in subsets.items() if part}

@@ -17,7 +17,7 @@ class Kind(Enum):
     outcome: Outcome
     title: str
 
-    def __new__(cls, code: str, outcome: Outcome, title: str) -> "Kind":
+    def __new__(cls, code: str, outcome: Outcome, title: str) -> Kind:
         kind = object.__new__(cls)
         kind._value_, kind.outcome, kind.title = code, outcome, title
         return kind

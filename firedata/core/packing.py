@@ -5,14 +5,13 @@ are kept compressed in batches, and are unpacked a batch at a time as they are r
 """
 
 import pickle
-import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from compression import zstd
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, batched, chain
 from typing import NamedTuple, overload
 
-from firedata.core.records import batches
 from firedata.core.samples import Sample, Split
 
 LOOSE = 4096  # Generated samples that stay as objects.
@@ -29,7 +28,7 @@ class _Part(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _unpacked(content: bytes) -> tuple[Sample, ...]:
-    return tuple(pickle.loads(zlib.decompress(content)))
+    return tuple(pickle.loads(zstd.decompress(content)))
 
 
 class _Packed(Sequence[Sample]):
@@ -83,11 +82,11 @@ def pack(samples: Iterable[Sample], generated_before: int = 0) -> Sequence[Sampl
     if isinstance(samples, _Packed):
         return samples
     parts, generated = [], generated_before
-    for batch in batches(samples, BATCH):
+    for batch in batched(samples, BATCH, strict=False):
         packable = all(sample.generated and sample.subset == "train" for sample in batch)
         generated += len(batch) * packable
         if packable and generated > LOOSE:
-            parts.append(_Part(len(batch), zlib.compress(pickle.dumps(batch), 1)))
+            parts.append(_Part(len(batch), zstd.compress(pickle.dumps(batch), 1)))
         else:
             parts.append(_Part(len(batch), tuple(batch)))
     return _whole(parts)
@@ -115,6 +114,8 @@ def in_subset(samples: Sequence[Sample], split: Split) -> Sequence[Sample]:
 
 def by_name(samples: Sequence[Sample]) -> Iterator[Sample]:
     names = [sample.name for sample in samples]
-    for places in batches(sorted(range(len(names)), key=names.__getitem__), 32 * BATCH):
+    for places in batched(
+        sorted(range(len(names)), key=names.__getitem__), 32 * BATCH, strict=False
+    ):
         fetched = {place: samples[place] for place in sorted(places)}  # Each batch opens once.
         yield from map(fetched.__getitem__, places)

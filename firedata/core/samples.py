@@ -48,12 +48,12 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     source: str = ""
     file: str = ""
     nbytes: int = 0
-    parents: tuple["Origin", ...] = ()
+    parents: tuple[Origin, ...] = ()
     # Kept as JSON, which takes a seventh of the memory and is seldom looked into.
     drawn_json: Raw | UnsetType = field(default=UNSET, name="drawn")
 
     @classmethod
-    def made(cls, step: str, parents: Iterable["Origin"], /, **drawn: Any) -> "Origin":
+    def made(cls, step: str, parents: Iterable[Origin], /, **drawn: Any) -> Origin:
         packed = Raw(json.encode(drawn, enc_hook=_plain)) if drawn else UNSET
         return cls(step, parents=tuple(parents), drawn_json=packed)
 
@@ -74,7 +74,7 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
         """Identifies a source file through renaming, moving and re-encoding."""
         return self.file, self.nbytes
 
-    def leaves(self) -> Iterator["Origin"]:
+    def leaves(self) -> Iterator[Origin]:
         if not self.parents:
             yield self
         for parent in self.parents:

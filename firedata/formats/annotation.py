@@ -56,7 +56,7 @@ def numbers(values: Iterable[object], place: str) -> list[float]:
     for value in values:
         try:
             number = float(value)  # type: ignore[arg-type]
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             number = math.nan
         if not math.isfinite(number):
             shown = "a missing value" if value is None else repr(value)[:40]
@@ -69,7 +69,7 @@ def declared_size(width: object, height: object) -> tuple[int, int] | None:
     """A declared size, or None if it is absent or nonsense: the image has the last word."""
     try:
         size = round(float(width)), round(float(height))  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return size if min(size) > 0 else None
 

@@ -18,7 +18,7 @@ class ClassRules(NamedTuple):
     only: list[str]
 
     @classmethod
-    def parse(cls, classes: Names, rename: Renames, drop: Names, only: Names) -> "ClassRules":
+    def parse(cls, classes: Names, rename: Renames, drop: Names, only: Names) -> ClassRules:
         if not isinstance(rename, Mapping):
             pairs = [text.partition("=") for text in listed(rename)]
             rename = {old: new for old, _, new in pairs}

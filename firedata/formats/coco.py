@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import partial
+from itertools import batched
 from typing import Any, NamedTuple
 
 from firedata.core.boxes import (
@@ -15,7 +16,7 @@ from firedata.core.boxes import (
     polygon_area,
 )
 from firedata.core.errors import BadFile
-from firedata.core.records import batches
+from firedata.core.records import BATCH
 from firedata.core.samples import Split
 from firedata.formats.annotation import Annotation, declared_size, numbers, split_named
 from firedata.formats.layout import Export, Layout
@@ -169,7 +170,10 @@ def _geometry(box: Box) -> dict[str, Any]:
 
 def _items(values: Iterable[object]) -> str:
     """The inside of a JSON list. ASCII, as pycocotools opens the file in the locale's encoding."""
-    return ",".join(json.dumps(batch, separators=(",", ":"))[1:-1] for batch in batches(values))
+    return ",".join(
+        json.dumps(batch, separators=(",", ":"))[1:-1]
+        for batch in batched(values, BATCH, strict=False)
+    )
 
 
 def _index_files(pattern: str, folders: dict[Split, str], export: Export) -> dict[str, str]:

@@ -75,7 +75,7 @@ def _predates_exif(document: dict[str, Any]) -> bool:
 def _shape(shape: dict[str, Any], label: str, kind: str, place: str) -> Box:
     try:
         points = numbers([value for x, y in shape["points"] for value in (x, y)], place)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise BadFile(f"{place}: its points are not a list of [x, y] pairs") from None
     if kind not in ("rectangle", "polygon", "oriented_rectangle", "rotation", "circle", "mask"):
         raise BadFile(f"{place}: unknown shape_type {kind!r}")
@@ -111,7 +111,7 @@ def _mask_rect(shape: dict[str, Any], points: list[float], place: str) -> Rect:
     try:
         with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as patch:
             left, top, right, bottom = patch.convert("L").getbbox() or (0, 0, 0, 0)
-    except (OSError, TypeError, ValueError, Image.DecompressionBombError):
+    except OSError, TypeError, ValueError, Image.DecompressionBombError:
         raise BadFile(f"{place}: its mask is not a base64 PNG") from None
     return x0 + left, y0 + top, x0 + right, y0 + bottom
 
@@ -133,7 +133,7 @@ def _corners(rect: Rect) -> Polygon:
 def embedded_image(document: dict[str, Any]) -> bytes:
     try:
         return base64.b64decode(document["imageData"].rpartition("base64,")[2])
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise BadFile("imageData is not base64") from None
 
 

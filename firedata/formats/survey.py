@@ -101,11 +101,11 @@ def load_json(tree: Tree, file: str) -> Any:
     try:
         try:
             return msgspec.json.decode(text)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             return json.loads(text)  # Takes NaN, as Python writes it, and gives an error's line.
     except json.JSONDecodeError as error:
         raise BadFile(f"line {error.lineno}: malformed JSON: {error.msg}") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise BadFile("the JSON is nested too deeply or holds a huge number") from None
 
 

@@ -56,7 +56,7 @@ def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Anno
 
 
 @cache
-def _parser(encoding: str | None) -> "XMLParser":
+def _parser(encoding: str | None) -> XMLParser:
     from lxml.etree import XMLParser
 
     return XMLParser(
@@ -64,7 +64,7 @@ def _parser(encoding: str | None) -> "XMLParser":
     )
 
 
-def _parse_xml(data: bytes, encoding: str | None) -> "Element":
+def _parse_xml(data: bytes, encoding: str | None) -> Element:
     from lxml import etree
 
     try:
@@ -87,15 +87,15 @@ def _plain(tag: str) -> str:
     return tag.rpartition("}")[2].lower()
 
 
-def _children(element: "Element") -> dict[str, "Element"]:
+def _children(element: Element) -> dict[str, Element]:
     return {_plain(child.tag): child for child in element.iterchildren("{*}*", reversed=True)}
 
 
-def _text(fields: dict[str, "Element"], tag: str) -> str | None:
+def _text(fields: dict[str, Element], tag: str) -> str | None:
     return (fields[tag].text or "").strip() if tag in fields else None
 
 
-def _coordinates(element: "Element", tags: Sequence[str]) -> list[float]:
+def _coordinates(element: Element, tags: Sequence[str]) -> list[float]:
     fields = _children(element)
     place = f"line {element.sourceline}"
     if missing := [tag for tag in tags if tag not in fields]:
@@ -103,7 +103,7 @@ def _coordinates(element: "Element", tags: Sequence[str]) -> list[float]:
     return numbers([_text(fields, tag) for tag in tags], place)
 
 
-def _boxes(element: "Element", one_based: bool) -> list[Box]:
+def _boxes(element: Element, one_based: bool) -> list[Box]:
     """The boxes of one <object>. Those of its <part>s are not objects."""
     fields = _children(element)
     if not _text(fields, "name"):
@@ -125,7 +125,7 @@ def _boxes(element: "Element", one_based: bool) -> list[Box]:
     return boxes
 
 
-def _outline(polygon: "Element") -> Polygon:
+def _outline(polygon: Element) -> Polygon:
     """A polygon written as <pt><x/><y/></pt>... or as <x1/><y1/><x2/>..."""
     if points := list(polygon.iterchildren("pt", "point")):
         return tuple(value for point in points for value in _coordinates(point, "xy"))

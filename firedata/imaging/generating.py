@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from firedata.core.boxes import Box
 from firedata.core.chance import rng_for
@@ -18,9 +18,6 @@ from firedata.imaging.pixels import Array
 from firedata.imaging.planes import Planes
 from firedata.workers.parallel import Bound, parallel_map, parallel_stream
 from firedata.workers.runtime import report_progress, scratch_folder
-
-Job = TypeVar("Job")
-Plan = TypeVar("Plan")
 
 _PLANS_HELD = 4096
 
@@ -45,14 +42,14 @@ class Generator:
         self._is_split = any(sample.split for sample in data.samples)
         self.rng = rng_for(seed, kind, f"plan from {self._first}")  # For choosing the sources.
 
-    def run(
+    def run[Job](
         self, make: Callable[[Job, Random], Made], jobs: Sequence[Job], bound: Bound = "pixels"
     ) -> Sequence[Sample]:
         """An image for each job."""
         render = partial(self._render, partial(self._seeded, make, jobs), scratch_folder())
         return self._gather(render, range(len(jobs)), bound, 0, len(jobs))
 
-    def run_planned(
+    def run_planned[Job, Plan](
         self,
         plan: Callable[[Job, Random], Plan],
         paint: Callable[[Plan], Made],
@@ -85,13 +82,15 @@ class Generator:
         with parallel_stream(render, work, progress, bound=bound, portable=True) as samples:
             return pack(samples, done)
 
-    def _seeded(self, use: Callable[[Job, Random], Plan], jobs: Sequence[Job], place: int) -> Plan:
+    def _seeded[Job, Plan](
+        self, use: Callable[[Job, Random], Plan], jobs: Sequence[Job], place: int
+    ) -> Plan:
         return use(jobs[place], rng_for(self._seed, self._kind, self._first + place))
 
     def _render(self, make: Callable[[int], Made], folder: Path, place: int) -> Sample:
         return self._saved(make(place), folder, place)
 
-    def _render_plan(
+    def _render_plan[Plan](
         self, paint: Callable[[Plan], Made], folder: Path, work: tuple[int, Plan]
     ) -> Sample:
         return self._saved(paint(work[1]), folder, work[0])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from firedata.core.boxes import ORIENTATIONS
 from firedata.core.errors import BadFile
 from firedata.core.samples import ImageFile
-from firedata.imaging.probe import pillow_formats
+from firedata.imaging.probe import PILLOW_FORMATS
 
 Array = NDArray[Any]
 
@@ -58,7 +58,7 @@ def _decode_jpeg(image: ImageFile, halvings: int, grey: bool) -> Array:
 def open_with_pillow(path: str, mode: str) -> Array:
     from PIL import Image, ImageOps
 
-    with Image.open(path, formats=pillow_formats()) as file:
+    with Image.open(path, formats=PILLOW_FORMATS) as file:
         image = ImageOps.exif_transpose(file)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

@@ -119,21 +119,13 @@ def _exif_orientation(tiff: bytes) -> int:
     return 1
 
 
-def pillow_formats() -> list[str]:
-    """Those of `PILLOW_FORMATS` that the installed Pillow has."""
-    from PIL import Image
-
-    Image.init()
-    return [name for name in PILLOW_FORMATS if name in Image.OPEN]
-
-
 def _probe_other(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     file.seek(max(nbytes - len(_PNG_END), 0))
     whole_png = file.read() == _PNG_END
     try:
-        with Image.open(file, formats=["PNG"] if whole_png else pillow_formats()) as image:
+        with Image.open(file, formats=["PNG"] if whole_png else PILLOW_FORMATS) as image:
             _check_size(*image.size)
             # A PNG's own getexif() decodes the whole picture to look for a late EXIF chunk.
             exif = Image.Image.getexif(image)

@@ -57,7 +57,7 @@ def typed_options(
 
 
 def typed(text: Text, annotation: Any, name: str) -> Any:
-    union = typing.get_origin(annotation) in (typing.Union, UnionType)
+    union = isinstance(annotation, UnionType)
     kinds = [k for k in (typing.get_args(annotation) if union else [annotation]) if k is not None]
     origins = {typing.get_origin(kind) or kind for kind in kinds}
     value = text.value
@@ -78,7 +78,7 @@ def typed(text: Text, annotation: Any, name: str) -> Any:
     for kind in kinds:
         try:
             return msgspec.convert(value, kind, strict=False)
-        except (msgspec.ValidationError, TypeError):
+        except msgspec.ValidationError, TypeError:
             continue
     wanted = {int: "a whole number", float: "a number", bool: "true or false"}
     raise BadOption(

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
 from firedata.imaging.sheets import contact_sheet, sheet
 from firedata.workers.outputs import StrPath, check_output_file, write_file
-
-T = TypeVar("T")
 
 PICTURES = 12
 
@@ -47,7 +44,7 @@ def preview_key(
     return Path(out)
 
 
-def _on_a_part(data: Dataset, step: Callable[[Dataset], T]) -> T:
+def _on_a_part[T](data: Dataset, step: Callable[[Dataset], T]) -> T:
     """The step's result for a few train images, or for all if those few give it nothing."""
     train = list(data.subset("train"))
     rng_for(0, "preview").shuffle(train)

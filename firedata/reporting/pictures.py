@@ -4,7 +4,7 @@ import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -16,8 +16,6 @@ from firedata.core.findings import Kind
 from firedata.core.samples import Sample
 from firedata.imaging.sheets import boxed
 from firedata.workers.parallel import parallel_map
-
-T = TypeVar("T")
 
 _SIDE = 360
 _MOST_BYTES = 26_000
@@ -80,7 +78,7 @@ def pairs(data: Dataset, found: Audit) -> dict[str, Shown]:
     }
 
 
-def _spread(items: Sequence[T], count: int) -> list[T]:
+def _spread[T](items: Sequence[T], count: int) -> list[T]:
     count = min(count, len(items))
     return [items[(2 * n + 1) * len(items) // (2 * count)] for n in range(count)]
 

@@ -37,7 +37,7 @@ def same_palette_pairs(
     for members in (np.array(items) for items in by_size.values() if len(items) > 1):
         if not len(rows := np.flatnonzero(is_asked[members])):
             continue
-        palettes = np.stack([thumbnails[item].palette for item in members])
+        palettes = np.stack([thumbnails[item].palette for item in members.tolist()])
         palettes = palettes[None, :, palettes.mean(axis=0, dtype=np.float32) > 1e-4]
         search = Search(palettes, palettes.shape[2], groups[members], _NEIGHBOURS, _LEAST_PALETTE)
         others, scores = nearest(search, rows)

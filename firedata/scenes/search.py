@@ -60,7 +60,9 @@ def _basis(start: float, end: float) -> Array:
     return cosines.astype(np.float32)
 
 
-_BASES = [(_basis(top, bottom), _basis(left, right).T) for left, top, right, bottom in VIEWS]
+_BASES = [
+    (_basis(top, bottom), _basis(left, right).T) for left, top, right, bottom in VIEWS.tolist()
+]
 
 
 class Index:

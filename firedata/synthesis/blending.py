@@ -28,7 +28,7 @@ class Blend(NamedTuple):
     cover: float  # How far up the flame the foliage in front of it reaches.
 
     @classmethod
-    def draw(cls, rng: Random, foliage: float) -> "Blend":
+    def draw(cls, rng: Random, foliage: float) -> Blend:
         cover = rng.uniform(0.15, 0.45) if rng.random() < foliage else 0
         values = (
             rng.uniform(0.88, 1),
@@ -90,7 +90,9 @@ def paste(
     light += cv2.LUT(under, _LINEAR) * _three(1 - alpha)
     result = cv2.pow(light, 1 / _GAMMA)
     grain = _GRAIN[rng.randrange(len(_GRAIN) // 2) :][: alpha.size]
-    grain = (np.reshape if grain.size == alpha.size else np.resize)(grain, alpha.shape)
+    grain = (
+        grain.reshape(alpha.shape) if grain.size == alpha.size else np.resize(grain, alpha.shape)
+    )
     result += _three(grain * alpha * (noise / 255))
     cv2.convertScaleAbs(result, under, 255)
     return left + window[0], top + window[1], left + window[2], top + window[3]
@@ -141,7 +143,7 @@ def _uncovered(under: Array, cover: float) -> Array:
     """Let the background's own brighter leaves stand in front of the flame's base."""
     grey = cv2.cvtColor(under, cv2.COLOR_RGB2GRAY).astype(np.float32)
     reach = max(len(grey) // 12, 2) * 2 + 1
-    leaves = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (reach, reach))
+    leaves: Array = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (reach, reach))
     leaves /= cv2.meanStdDev(leaves)[1].item() + 1.5
     rise = np.arange(len(grey), dtype=np.float32)[::-1, None] / ((len(grey) - 1) * cover)
     uncovered: Array = (rise * 4 - 1 - leaves * 1.5).clip(0, 1)

@@ -100,7 +100,8 @@ def _whole_flame(alpha: Array, limits: Sequence[int]) -> Array:
     """A 0/1 mask of the largest cluster of flame that the frame or the box does not cut."""
     reach = max(round(math.sqrt(alpha.size) / 40), 1) * 2 + 1
     shown = (alpha >= VISIBLE).astype(np.uint8)
-    count, clusters = cv2.connectedComponents(cv2.dilate(shown, np.ones((reach, reach), np.uint8)))
+    count, found = cv2.connectedComponents(cv2.dilate(shown, np.ones((reach, reach), np.uint8)))
+    clusters = np.asarray(found, np.int32)
     areas = np.bincount(clusters[shown > 0], minlength=count)
     if areas.max() < _LEAST_AREA:
         raise Rejected("tiny" if shown.mean() > 0.05 else "hardly flame")

@@ -46,7 +46,7 @@ def record(data: Dataset, store: Store, job: Path, name: str | None, **making: A
     try:
         store.check(version_id)
         version = store.header(version_id)
-    except (FileNotFoundError, Damaged):
+    except FileNotFoundError, Damaged:
         version = _describe(version_id, data, making)
         store.put_file(store.manifest_path(version_id), manifest.encode(version, data), job)
     if name is not None:

@@ -5,7 +5,7 @@ These records are the stored format. They stand apart from the core types so tha
 
 import hashlib
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import batched, chain
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from msgspec import Struct
 from firedata.core.boxes import Box, Polygon, Rect
 from firedata.core.dataset import Anchors, Counts, Dataset, Sizes
 from firedata.core.packing import by_name
-from firedata.core.records import batches, json_lines
+from firedata.core.records import BATCH, json_lines
 from firedata.core.samples import ImageFile, Origin, Sample, Split
 from firedata.versions.checksums import Damaged, checked, with_checksum
 
@@ -102,7 +102,7 @@ def content_id(data: Dataset) -> str:
     )
     # The JSON of [classes, anchors, images], a batch of images at a time.
     digest = hashlib.sha256(msgspec.json.encode((data.classes, stored_anchors(data), []))[:-2])
-    for number, batch in enumerate(batches(images)):
+    for number, batch in enumerate(batched(images, BATCH, strict=False)):
         digest.update(b"," * bool(number) + msgspec.json.encode(batch)[1:-1])
     digest.update(b"]]")
     return digest.hexdigest()[:ID_LENGTH]

@@ -44,7 +44,7 @@ class Store:
         elif (self.root.is_file() or any(self.root.glob("[!.]*"))) and not marker.is_file():
             raise FiredataError(f"{root} is not a firedata store. Name a new or empty folder.")
 
-    def require(self) -> "Store":
+    def require(self) -> Store:
         if not self.root.is_dir():
             raise FiredataError(f"There is no store at {self.root}. Name one with --store.")
         return self

@@ -26,7 +26,7 @@ def fiftyone() -> Any:
     if find_spec("fiftyone") is None:
         raise FiredataError(
             "Viewing needs FiftyOne. Install firedata with its `view` extra, as in "
-            '`pip install ".[view]"` in the checkout.'
+            '`uv pip install ".[view]"` in the checkout.'
         )
     import fiftyone as fo
     from fiftyone.core.config import locate_config

@@ -2,9 +2,12 @@
 
 import logging
 import socket
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise
+from typing import Any
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_range
@@ -14,6 +17,7 @@ from firedata.viewing.tags import save_rejects
 from firedata.workers.outputs import StrPath, check_output_file
 
 _SAVE_EVERY_SECONDS = 2
+_GRACE_SECONDS = 2
 
 
 def view(
@@ -52,4 +56,26 @@ def view(
                 save_rejects(dataset, rejects)
         return save_rejects(dataset, rejects)
     finally:
+        _close(session, port)
+
+
+def _close(session: Any, port: int) -> None:
+    """End the session, and the App's server with it.
+
+    Once a browser has connected, that server outlives the SIGTERM that FiftyOne sends it and waits
+    for. It holds no data, so it is killed after a grace period.
+    """
+    import psutil
+
+    def kill_server() -> None:
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if ("--port", str(port)) in pairwise(child.cmdline()):
+                    child.kill()
+
+    timer = threading.Timer(_GRACE_SECONDS, kill_server)
+    timer.start()
+    try:
         session.close()
+    finally:
+        timer.cancel()

@@ -51,7 +51,7 @@ def connect(address: str, shared_folder: str | None) -> Iterator[Cluster]:
     except ImportError:
         raise FiredataError(
             "--scheduler needs Dask. Install firedata with its `cluster` extra, as in "
-            '`pip install ".[cluster]"` in the checkout.'
+            '`uv pip install ".[cluster]"` in the checkout.'
         ) from None
     try:
         client = Client(address, timeout=_WAIT_SECONDS / 3, set_as_default=False)

@@ -9,13 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from firedata.core.errors import FiredataError
 from firedata.workers.runtime import current_cluster, report_progress, worker_count
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 Bound = Literal["pixels", "python", "mixed"]
 
@@ -26,7 +23,7 @@ _LEAST_TO_FORK = 64
 _inherited: list[Any] = []  # In a forked worker: the function and the items.
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R],
     items: Sequence[T],
     label: str,
@@ -51,7 +48,7 @@ def parallel_map(
 
 
 @contextmanager
-def parallel_stream(
+def parallel_stream[T, R](
     function: Callable[[T], R],
     items: Sequence[T],
     progress: Callable[[int], None],
@@ -134,8 +131,8 @@ def _thread_pools(modules: int) -> Any:
     return ThreadpoolController()
 
 
-def _in_order(
-    submit: Callable[[range], "Future[list[R]]"], spans: Iterator[range], workers: int
+def _in_order[R](
+    submit: Callable[[range], Future[list[R]]], spans: Iterator[range], workers: int
 ) -> Iterator[list[R]]:
     waiting: deque[Future[list[R]]] = deque()
     for span in spans:
@@ -146,7 +143,7 @@ def _in_order(
         yield waiting.popleft().result()
 
 
-def _run(span: range, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def _run[T, R](span: range, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [function(items[index]) for index in span]
 
 
@@ -154,7 +151,7 @@ def _run_inherited(span: range) -> list[Any]:
     return _run(span, *_inherited)
 
 
-def _forked(workers: int, function: Callable[[T], R], items: Sequence[T]) -> Executor:
+def _forked[T, R](workers: int, function: Callable[[T], R], items: Sequence[T]) -> Executor:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 

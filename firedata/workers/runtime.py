@@ -84,14 +84,14 @@ def _scratch_root() -> str:
 
 
 @cache
-def _process_scratch() -> "tempfile.TemporaryDirectory[str]":
+def _process_scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="firedata-")
 
 
 @cache
 def _usable_cores() -> int:
     """The cores allowed by CPU affinity and by a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count()
     with suppress(OSError, ValueError):  # The quota reads "max" where there is none.
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         cores = min(cores or 1, math.ceil(int(quota) / int(period)))

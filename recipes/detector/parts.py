@@ -73,7 +73,7 @@ class Pretrained(nn.Module):
         self.register_buffer("mean", torch.tensor(mean).view(-1, 1, 1))
         self.register_buffer("spread", torch.tensor(spread).view(-1, 1, 1))
 
-    def train(self, mode: bool = True) -> "Pretrained":
+    def train(self, mode: bool = True) -> Pretrained:
         return super().train(mode and next(self.parameters()).requires_grad)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -3,6 +3,8 @@
 set -eu
 here=$(dirname "$0")
 environment=${1:-$here/.venv}
-python3 -m venv "$environment"
-"$environment/bin/pip" install --quiet -r "$here/requirements.txt"
+uv="$here/../../.uv"
+python3 -m venv "$uv" && "$uv/bin/pip" install -q uv
+"$uv/bin/uv" venv -q --allow-existing -p "$(cat "$here/../../.python-version")" "$environment"
+"$uv/bin/uv" pip install -q -p "$environment" -r "$here/requirements.txt"
 echo "Ready. Train with: $environment/bin/python $here/train.py --help"

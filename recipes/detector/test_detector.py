@@ -15,6 +15,7 @@ import yolov5
 from network import Design, build
 from parts import CBAM, SoftPool, alpha_ciou_loss
 from predict import load
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from yolov5.models.yolo import DetectionModel
 from yolov5.utils import autoanchor
 from yolov5.utils.dataloaders import LoadImagesAndLabels
@@ -113,7 +114,10 @@ def test_training_gives_predictions_that_firedata_scores(firedata, preset, tmp_p
     name, *options = (
         f"{preset} --scale n --imgsz 96 --epochs 2 --steps-per-epoch 2 --workers 0".split()
     )
-    train.main([name, str(folder / "data"), "-o", str(tmp_path / "run"), *options])
+    steps = []
+    with register_optimizer_step_post_hook(lambda *_: steps.append(1)):
+        train.main([name, str(folder / "data"), "-o", str(tmp_path / "run"), *options])
+    assert len(steps) == 4
     assert (
         run("evaluate", "data", "--predictions", tmp_path / "run/predictions/test")["images"] == 5
     )

@@ -1,5 +1,7 @@
 """Run YOLOv5's own training loop on our network and loss."""
 
+import inspect
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -37,10 +39,8 @@ def train_stage(
     folder.mkdir(parents=True)
     hyp = folder / "hyp-asked.yaml"
     hyp.write_text(yaml.safe_dump(yaml.safe_load(defaults.read_text("utf-8")) | stage.hyp))
-    loop = yolov5.train.train
-    # It would sum gradients over 64 images, whatever the batch. The papers step on every batch.
-    constants = tuple(options["batch_size"] if c == 64 else c for c in loop.__code__.co_consts)
     changes = {
+        "train": loop_that_steps_on_every_batch(),
         "Model": lambda *_, nc, **__: build(design, nc),
         "smart_optimizer": _optimizer,
         "create_dataloader": partial(_loader, stage.steps_per_epoch),
@@ -59,22 +59,26 @@ def train_stage(
         patch.object(DetectionModel, "forward", _in_bf16 if bf16 else DetectionModel.forward),
         patch("sys.argv", ["train.py"]),
     ):
-        original, loop.__code__ = loop.__code__, loop.__code__.replace(co_consts=constants)
-        try:
-            yolov5.train.run(
-                cfg=f"yolov5{design.scale}.yaml",
-                hyp=str(hyp),
-                epochs=stage.epochs,
-                freeze=design.backbone_layers() if stage.frozen else [0],
-                noautoanchor=True,
-                project=str(folder.parent),
-                name=folder.name,
-                exist_ok=True,
-                **options,
-            )
-        finally:
-            loop.__code__ = original
+        yolov5.train.run(
+            cfg=f"yolov5{design.scale}.yaml",
+            hyp=str(hyp),
+            epochs=stage.epochs,
+            freeze=design.backbone_layers() if stage.frozen else [0],
+            noautoanchor=True,
+            project=str(folder.parent),
+            name=folder.name,
+            exist_ok=True,
+            **options,
+        )
     return folder / "weights/last.pt"
+
+
+def loop_that_steps_on_every_batch() -> Callable[..., Any]:
+    """YOLOv5's training function, which would sum gradients over 64 images whatever the batch."""
+    before, after = inspect.getsource(yolov5.train.train).split("nbs = 64")
+    made: dict[str, Any] = {}
+    exec(f"{before}nbs = batch_size{after}", vars(yolov5.train), made)
+    return made["train"]
 
 
 def _fit(loss: str, predicted: torch.Tensor, true: torch.Tensor, **_: bool) -> torch.Tensor:
