@@ -12,7 +12,7 @@ from firedata.core.dataset import Anchors, Dataset
 from firedata.core.errors import FiredataError
 from firedata.formats.anchor_files import anchor_files, pairs_text, yolov5_block
 from firedata.imaging.plots import size_plot
-from firedata.workers.outputs import StrPath, staged_files
+from firedata.workers.outputs import StrPath, staged
 
 _HEADS = ("[yolo]", "[gaussian_yolo]")
 
@@ -38,7 +38,7 @@ def write_anchors(
         if model.name in files:
             raise FiredataError(f"Two outputs would be called {model.name}. Rename the model file.")
         files[model.name] = patched_model(model, fitted, classes)
-    with staged_files(out, (*data.inputs, *models), overwrite) as folder:
+    with staged(out, (*data.inputs, *models), overwrite) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
     return [Path(out, name) for name in files]

@@ -12,9 +12,11 @@ from firedata.core.errors import check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.kinds import MIXES, SIZES, mix, size_class
 from firedata.core.samples import SPLITS, Sample, Split
+from firedata.imaging.pixels import damage_in
 from firedata.scenes.copies import Copies, find_copies
 from firedata.scenes.grouping import Scenes, find_scenes, members_by_label
 from firedata.scenes.known import known_keys
+from firedata.workers.parallel import parallel_map
 
 
 class Leak(Struct, frozen=True):
@@ -47,7 +49,9 @@ class Audit(Struct, frozen=True):
 def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
     """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too."""
     check_range("--size", size, 32, 16384)
-    return _audit(data, size, group_by, set())
+    made = [sample.image for sample in data.samples if sample.generated]
+    damaged = filter(None, parallel_map(damage_in, made, "Checking images"))
+    return _audit(data.with_samples(data.samples, damaged), size, group_by, set())
 
 
 def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str | None]) -> Audit:
@@ -108,7 +112,9 @@ def _file_findings(samples: Sequence[Sample]) -> list[Finding]:
     """Faults that make a trainer drop or rewrite an image."""
     findings = []
     for image in (sample.image for sample in samples):
-        if image.orientation != 1:
+        if image.deep:
+            findings.append(Finding(Kind.STRETCHED, image.shown))
+        elif image.orientation != 1:
             findings.append(Finding(Kind.EXIF_ROTATION, image.shown))
         elif image.jpeg_end is not None:
             findings.append(Finding(Kind.JPEG_TAIL, image.shown))

@@ -17,7 +17,7 @@ def audit(
     strict: Annotated[bool, flag("--strict", "Exit with 1 unless the verdict is `fit`.")] = False,
 ) -> None:
     """Count a dataset, and find its label faults, copies and leaks."""
-    data = reading._replace(skip_bad=True).read(sources)
+    data = reading.read_to_audit(sources)
     found = firedata.audit(data, size=size, group_by=group_by)
     if running.json:
         print_json(found)

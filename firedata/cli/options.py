@@ -77,6 +77,12 @@ class Reading(NamedTuple):
 
         return read(sources, **self.options())
 
+    def read_to_audit(self, sources: list[str]) -> Dataset:
+        """Read through bad files, and leave damaged pixels for the audit to find."""
+        from firedata.pipeline.sources import read_unchecked
+
+        return read_unchecked(sources, **self._replace(skip_bad=True).options())
+
 
 class Writing(NamedTuple):
     to: Annotated[

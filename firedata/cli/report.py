@@ -25,7 +25,7 @@ def report(
     from firedata.cli.audit import show_verdict
     from firedata.versions.descent import version_of
 
-    data = reading._replace(skip_bad=True).read(sources)
+    data = reading.read_to_audit(sources)
     version = version_of(data, reading.store)
     found = firedata.report(data, out, size=size, group_by=group_by, version=version)
     if running.json:

@@ -28,7 +28,7 @@ def view(
         say(f"Samples and boxes that you tag `reject` are saved to {rejects}.")
 
     count = firedata.view(
-        reading._replace(skip_bad=True).read(sources),
+        reading.read_to_audit(sources),
         name=name,
         predictions=predictions or (),
         rejects=rejects,

@@ -74,6 +74,7 @@ class Kind(Enum):
     TWO_SPLITS = "two-splits", "mended", "image{s} listed in two splits, kept in the first"
     RENAMED = "renamed", "mended", "image{s} renamed"
     RECODED = "recoded", "mended", "image{s} saved in another file format"
+    STRETCHED = "stretched", "mended", "16-bit or float image{s} stretched to 8 bits"
     BLANKED = "blanked", "mended", "tile{s} with the stub of a cut object greyed out"
 
     ASSUMED_NEGATIVE = "assumed-negative", "noted", "image{s} with no annotation, taken as negative"

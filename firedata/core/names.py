@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 DEFAULT_STORE = ".firedata"
+SIDECAR = "firedata.jsonl"
 
 
 def fold(name: str) -> str:

@@ -31,6 +31,7 @@ class ImageFile(Struct, frozen=True, gc=False):
     jpeg_end: int | None = None  # Where the end marker belongs, if the file does not end with it.
     digest: str = ""  # SHA-256 of the file, once something has needed it.
     alias: str = ""  # What the user knows it as, where `path` is in scratch space or a store.
+    deep: bool = False  # It has 16-bit or float samples, which are stretched to 8 bits on decoding.
 
     @property
     def shown(self) -> str:

@@ -18,7 +18,7 @@ from firedata.evaluating.scores import ClassScore, Point, Sweep, average_precisi
 from firedata.formats.annotation import split_named
 from firedata.formats.predictions import read_predictions
 from firedata.imaging.pixels import Array
-from firedata.workers.outputs import StrPath, check_output, staged_files
+from firedata.workers.outputs import StrPath, check_output, staged
 
 Interval = tuple[float, float]
 
@@ -135,7 +135,7 @@ def evaluate(
 def _save(
     files: Mapping[str, bytes], out: StrPath, inputs: Sequence[StrPath], overwrite: bool
 ) -> None:
-    with staged_files(out, inputs, overwrite) as folder:
+    with staged(out, inputs, overwrite) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firedata.core.errors import FiredataError
+from firedata.core.names import SIDECAR
 from firedata.formats.annotation import split_named
 from firedata.formats.pairing import ROLE
 from firedata.formats.tree import Tree, folder_of, is_within, printable, suffix_of, unzip
 from firedata.formats.yolo_config import CONFIG_SUFFIXES, Config, load_config
 from firedata.imaging.probe import SUFFIXES
-from firedata.workers.outputs import SIDECAR
 
 
 class Located(NamedTuple):

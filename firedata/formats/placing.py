@@ -37,7 +37,9 @@ def with_fit_names(data: Dataset, layout: Layout) -> Dataset:
 def image_changes(data: Dataset, layout: Layout) -> Iterator[Finding]:
     """The images that cannot be copied byte for byte."""
     for image in (sample.image for sample in data.samples):
-        if image.orientation != 1:
+        if image.deep:
+            yield Finding(Kind.STRETCHED, image.shown)
+        elif image.orientation != 1:
             yield Finding(Kind.EXIF_ROTATION, image.shown)
         elif (file_format := export_format(image, layout.image_formats)) != image.format:
             yield Finding(Kind.RECODED, image.shown, f"now {file_format.upper()}")

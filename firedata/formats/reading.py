@@ -50,7 +50,11 @@ def read_files(
             samples = [replace(sample, split=sample.split or split) for sample in samples]
         orders = set(read.class_lists)
         declared = orders.pop() if len(orders) == 1 else _common_order(orders)
-        inputs = (os.path.abspath(path), *_image_folders(source.tree.root, path, samples))
+        inputs = (
+            os.path.abspath(path),
+            *_image_folders(source.tree.root, path, samples),
+            *source.tree.linked.values(),
+        )
         datasets.append(Dataset(tuple(samples), declared, tuple(read.findings), inputs))
     return datasets
 

@@ -8,14 +8,13 @@ from typing import Any
 import msgspec
 
 from firedata.core.errors import BadFile, FiredataError
-from firedata.core.names import fold
+from firedata.core.names import SIDECAR, fold
 from firedata.core.samples import ImageFile
 from firedata.formats import coco, labelme, voc, yolo
 from firedata.formats.annotation import MAX_JSON_BYTES, Annotation, decode_text
 from firedata.formats.tree import Tree, folder_of, name_of, stem_of, suffix_of
 from firedata.formats.yolo_config import CONFIG_SUFFIXES, is_class_list
 from firedata.imaging.probe import SUFFIXES, NotAnImage, probe
-from firedata.workers.outputs import SIDECAR
 from firedata.workers.parallel import parallel_map
 
 READERS = ("labelme", "voc", "yolo", "coco")

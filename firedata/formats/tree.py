@@ -24,6 +24,7 @@ class Tree:
         self.root, self.shown, self.encoding = root, shown, encoding
         self._prefix = os.path.join(root, "")
         self.files = [only] if only else []
+        self.linked: dict[str, str] = {}  # By each folder that a link leads into: one such target.
         if not only:
             self._walk("", (os.path.realpath(root),))
         self.files.sort()
@@ -34,6 +35,11 @@ class Tree:
         with os.scandir(self.path(folder)) as scan:
             entries = [e for e in scan if e.name[0] != "." and e.name.lower() not in _CLUTTER]
         for entry in entries:
+            if entry.is_symlink() or entry.is_junction():
+                target = os.path.realpath(entry)
+                self.linked.setdefault(
+                    target if entry.is_dir() else os.path.dirname(target), target
+                )
             if not entry.is_dir():
                 if entry.is_file() or not os.path.exists(entry):  # A dead link gets reported.
                     self.files.append(folder + entry.name)

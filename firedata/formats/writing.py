@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_choices
+from firedata.core.names import SIDECAR
 from firedata.core.samples import Sample
 from firedata.formats import sidecar
 from firedata.formats.anchor_files import anchor_files
@@ -17,9 +18,17 @@ from firedata.formats.placing import image_changes, place, with_fit_names
 from firedata.formats.tree import folder_of, suffix_of
 from firedata.imaging.export import export_image
 from firedata.imaging.probe import SUFFIXES
-from firedata.workers.outputs import SIDECAR, StrPath, staged, staged_files, write_file
+from firedata.workers.inventory import (
+    INVENTORY,
+    checksum,
+    encode_inventory,
+    file_checksum,
+    read_inventory,
+)
+from firedata.workers.outputs import StrPath, staged, write_file
 from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_prefix
+from firedata.workers.seals import is_sealed, sealed
 
 
 class _Style(NamedTuple):
@@ -27,6 +36,18 @@ class _Style(NamedTuple):
     labels_only: bool
     first_id: int
     movable: str | None  # Images whose path starts so are moved.
+
+
+class _Folder(NamedTuple):
+    """A folder of an output that is being staged."""
+
+    path: Path
+    final: Path  # Where it will stand.
+    prefix: str  # Its path inside the output.
+    checksums: dict[str, str]  # Of the whole output's files.
+
+    def inside(self, name: str) -> _Folder:
+        return _Folder(self.path / name, self.final / name, f"{self.prefix}{name}/", self.checksums)
 
 
 def write(
@@ -53,13 +74,14 @@ def write(
     root = Path(out).resolve()
     check_root(layout_named(to), to, root)
     check_choices("also", [also] if also else [], BESIDE)
-    with staged(out, data.inputs, overwrite) as folder:
+    checksums: dict[str, str] = {}
+    with staged(out, data.inputs, overwrite, checksums) as folder:
         style = _Style(to, labels_only, first_id, scratch_prefix() if consume else None)
+        place = _Folder(folder, root, "", checksums)
         _add_files(folder, extra_files or {})
-        data = _fill(folder, root, data, style, version)
+        data = _fill(place, data, style, version)
         if also:
-            beside = BESIDE[also]
-            _lay_out(folder / beside, root / beside, data, _Style(also, True, 1, None))
+            _lay_out(place.inside(BESIDE[also]), data, _Style(also, True, 1, None))
         return data
 
 
@@ -76,38 +98,41 @@ def write_folds(
     root = Path(out).resolve()
     check_root(layout_named(to), to, root)
     style = _Style(to, labels_only, first_id, None)
-    with staged_files(out, folds[0].inputs, overwrite) as folder:
+    checksums: dict[str, str] = {}
+    with staged(out, folds[0].inputs, overwrite, checksums) as folder:
+        place = _Folder(folder, root, "", checksums)
         return [
-            _fill(folder / f"fold{n}", root / f"fold{n}", fold, style, None)
-            for n, fold in enumerate(folds, 1)
+            _fill(place.inside(f"fold{n}"), fold, style, None) for n, fold in enumerate(folds, 1)
         ]
 
 
-def _fill(folder: Path, root: Path, data: Dataset, style: _Style, version: str | None) -> Dataset:
-    """Write into `folder` an output that will stand at `root`."""
+def _fill(folder: _Folder, data: Dataset, style: _Style, version: str | None) -> Dataset:
     if not (data := data.without_leaks()).samples:
         raise FiredataError("There is no image to write.")
     if data.anchors:
-        _add_files(folder, anchor_files(data.anchors, len(data.classes)))
-    data = _lay_out(folder, root, data, style)
+        _add_files(folder.path, anchor_files(data.anchors, len(data.classes)))
+    data = _lay_out(folder, data, style)
     header = sidecar.Header(layout=style.to, classes=data.classes, version=version)
-    with (folder / SIDECAR).open("wb") as file:
+    with (folder.path / SIDECAR).open("wb") as file:
         file.writelines(sidecar.encode(header, data.samples))
     return data
 
 
-def _lay_out(folder: Path, root: Path, data: Dataset, style: _Style) -> Dataset:
+def _lay_out(folder: _Folder, data: Dataset, style: _Style) -> Dataset:
     """Write the images and the labels. Returns the dataset under the names written."""
     layout = layout_named(style.to)
     data = with_fit_names(data, layout)
-    export = Export(root, data, partial(place, layout, style.labels_only), style.first_id)
-    _add_files(folder, layout.index_files(export) if layout.index_files else {})
+    export = Export(folder.final, data, partial(place, layout, style.labels_only), style.first_id)
+    _add_files(folder.path, layout.index_files(export) if layout.index_files else {})
     for example in (next(export.part(split)) for split in export.splits()):
         names = [] if style.labels_only else [example.file]
         names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
-        _add_files(folder, {f"{folder_of(name)}/": "" for name in names})
-    put = partial(_put, style, data.classes, os.path.join(folder, ""))
-    parallel_map(put, data.samples, "Writing", bound="python", portable=not style.movable)
+        _add_files(folder.path, {f"{folder_of(name)}/": "" for name in names})
+    put = partial(_put, style, data.classes, os.path.join(folder.path, ""))
+    written = parallel_map(put, data.samples, "Writing", bound="python", portable=not style.movable)
+    folder.checksums.update(
+        (folder.prefix + name, total) for files in written for name, total in files
+    )
     return data.with_samples(data.samples, () if style.labels_only else image_changes(data, layout))
 
 
@@ -131,8 +156,16 @@ def repoint(folder: StrPath) -> list[Path]:
     layout = layout_named(name)
     check_root(layout, name, root)
     files = layout.repoint(root) if layout.repoint else {}
+    listed = read_inventory(root)
     for file, text in files.items():
-        write_file(root / file, text.encode())
+        content = text.encode()
+        if is_sealed(root / file):
+            content = sealed(content, "yaml")
+        elif listed and listed.get(file) == file_checksum(str(root / file)):
+            listed[file] = checksum(content)
+        write_file(root / file, content)
+    if listed and files:
+        write_file(root / INVENTORY, encode_inventory(listed))
     return [root / file for file in files]
 
 
@@ -144,15 +177,20 @@ def check_root(layout: Layout, name: str, root: Path) -> None:
         )
 
 
-def _put(style: _Style, classes: tuple[str, ...], prefix: str, sample: Sample) -> None:
-    layout = layout_named(style.to)
+def _put(
+    style: _Style, classes: tuple[str, ...], prefix: str, sample: Sample
+) -> list[tuple[str, str]]:
+    """Write a sample's image and label file. Returns the path and the checksum of each."""
+    layout, written = layout_named(style.to), []
     placed = place(layout, style.labels_only, sample)
     if not style.labels_only:
         move = bool(style.movable and sample.image.path.startswith(style.movable))
-        export_image(
-            sample.image, prefix + placed.file, SUFFIXES[suffix_of(placed.file)], move=move
-        )
+        file_format = SUFFIXES[suffix_of(placed.file)]
+        content = export_image(sample.image, prefix + placed.file, file_format, move=move)
+        written.append((placed.file, checksum(content)))
     if layout.label_file:
         name, content = layout.label_file(placed, classes)
         with open(prefix + name, "wb", 4096) as file:
             file.write(content)
+        written.append((name, checksum(content)))
+    return written

@@ -10,6 +10,7 @@ from firedata.core.samples import SPLITS, Sample
 from firedata.formats.annotation import Annotation, numbers
 from firedata.formats.layout import Export, Layout, Placed, lines, with_new_root
 from firedata.formats.tree import stem_of
+from firedata.workers.seals import sealed
 
 _FAR_OUTSIDE = 2.0  # No overhang reaches this share of a side; such a value is in pixels.
 
@@ -87,12 +88,15 @@ def _data_yaml(export: Export) -> dict[str, str]:
             f"names: [{', '.join(map(quoted, export.data.classes))}]",
         ]
     )
-    return {"data.yaml": text, **{f"images/{split}/": "" for split in splits}}
+    return {
+        "data.yaml": sealed(text.encode(), "yaml").decode(),
+        **{f"images/{split}/": "" for split in splits},
+    }
 
 
 def _repoint_yaml(root: Path) -> dict[str, str]:
     kept = (root / "data.yaml").read_text("utf-8").splitlines()
-    rest = [line for line in kept if not line.startswith("path:")]
+    rest = [line for line in kept if not line.startswith(("path:", "# firedata-seal"))]
     return {"data.yaml": lines([f"path: {quoted(root.as_posix())}", *rest])}
 
 

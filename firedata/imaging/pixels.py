@@ -1,7 +1,8 @@
 """Decode and scale pixels."""
 
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -9,9 +10,11 @@ import simplejpeg
 from numpy.typing import NDArray
 
 from firedata.core.boxes import ORIENTATIONS
-from firedata.core.errors import BadFile
+from firedata.core.errors import BadInput
+from firedata.core.findings import Finding, Kind
 from firedata.core.samples import ImageFile
-from firedata.imaging.probe import PILLOW_FORMATS
+from firedata.imaging.damage import damage
+from firedata.imaging.probe import JPEG_END, PILLOW_FORMATS
 
 Array = NDArray[Any]
 
@@ -19,52 +22,97 @@ PAD_GREY = 114  # What YOLOv5 and Ultralytics pad with.
 
 
 def decode(image: ImageFile, halvings: int = 0, *, grey: bool = False) -> Array:
-    """The upright pixels, halved in size `halvings` times. JPEGs decode straight to that scale."""
+    """The upright pixels as uint8: (height, width, 3) in RGB, or (height, width) if `grey`.
+
+    Each side is halved `halvings` times, rounding up. Raises `BadInput` for a damaged file.
+    """
     try:
         if image.format == "jpeg":
             direct = min(halvings, 3)
             pixels = _decode_jpeg(image, direct, grey)
             halvings -= direct
+        elif image.deep:
+            pixels = _decode_deep(image, grey)
         else:
             pixels = open_with_pillow(image.path, "L" if grey else "RGB")
     except (ValueError, SyntaxError, OSError) as error:
-        raise BadFile(f"{image.shown}: the image cannot be decoded ({error})") from None
+        detail = f"the image is damaged ({error})"
+        raise BadInput([Finding(Kind.BAD_IMAGE, image.shown, detail)]) from None
     for _ in range(halvings):
         pixels = halve(pixels)
     return pixels
 
 
+def damage_in(image: ImageFile) -> Finding | None:
+    """Decode an image as cheaply as can be, to learn whether it is damaged."""
+    try:
+        decode(image, 3, grey=True)
+    except BadInput as error:
+        return error.findings[0]
+    return None
+
+
 def _decode_jpeg(image: ImageFile, halvings: int, grey: bool) -> Array:
     data = Path(image.path).read_bytes()
+    if image.jpeg_end is not None:
+        data = data[: image.jpeg_end] + JPEG_END
     width, height = (-(-side >> halvings) for side in (image.width, image.height))
     stored = (height, width) if image.orientation >= 5 else (width, height)
     try:
         pixels: Array = simplejpeg.decode_jpeg(
             data, "GRAY" if grey else "RGB", min_width=stored[0], min_height=stored[1]
         )
-        pixels = orient(pixels[..., 0] if grey else pixels, image.orientation)
+        warning = ""
     except ValueError as error:
-        if "premature end" in str(error).lower() and image.jpeg_end is None:
-            raise
-        # Unusual chroma layouts and harmless stray bytes, which trainers read without complaint.
-        flags = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR
-        found = cv2.imdecode(np.frombuffer(data + b"\xff\xd9", np.uint8), flags)
-        if found is None:
-            raise
-        pixels = found if grey else cv2.cvtColor(found, cv2.COLOR_BGR2RGB)
+        warning = str(error).rpartition("(): ")[2]
+    if cause := damage(data, warning):
+        raise ValueError(cause)
+    if warning:  # Unusual chroma layouts and stray bytes, which trainers read without complaint.
+        pixels = open_with_pillow(io.BytesIO(data), "L" if grey else "RGB")
+    else:
+        pixels = orient(pixels[..., 0] if grey else pixels, image.orientation)
     return scale_to(pixels, width, height)
 
 
-def open_with_pillow(path: str, mode: str) -> Array:
+def _decode_deep(image: ImageFile, grey: bool) -> Array:
     from PIL import Image, ImageOps
 
-    with Image.open(path, formats=PILLOW_FORMATS) as file:
+    with Image.open(image.path, formats=PILLOW_FORMATS) as file:
+        if len(file.getbands()) == 1:
+            levels = stretched(np.asarray(ImageOps.exif_transpose(file)))
+            return levels if grey else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+    # Pillow keeps only the high byte of a colour image.
+    found = cv2.imdecode(
+        np.fromfile(image.path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    )
+    if found is None:
+        raise ValueError("its pixels cannot be read")
+    return cv2.cvtColor(stretched(found), cv2.COLOR_BGR2GRAY if grey else cv2.COLOR_BGR2RGB)
+
+
+def stretched(values: Array) -> Array:
+    """Map an image of any depth linearly to uint8, its lowest value to 0 and its highest to 255.
+
+    Both are taken after a 3x3 median, so that dead pixels do not set them. Values that are not
+    finite count as the lowest.
+    """
+    values = values.astype(np.float32)
+    real = np.isfinite(values) & (np.abs(values) < 1e30)  # Maps mark gaps with the least float.
+    values[~real] = values[real].min() if real.any() else 0
+    smooth = cv2.medianBlur(values, 3)
+    low, high = float(smooth.min()), float(smooth.max())
+    high = high if high > low else float(values.max())
+    levels: Array = ((values - low) * (255 / (high - low or 1))).clip(0, 255).round()
+    return levels.astype(np.uint8)
+
+
+def open_with_pillow(source: str | BinaryIO, mode: str) -> Array:
+    """The upright pixels of a file, as uint8 in one of Pillow's modes."""
+    from PIL import Image, ImageOps
+
+    with Image.open(source, formats=PILLOW_FORMATS) as file:
         image = ImageOps.exif_transpose(file)
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode == "P":
-        image = image.convert("RGBA")
-    return np.array(image.convert(mode))
+    return np.array((image.convert("RGBA") if image.mode == "P" else image).convert(mode))
 
 
 def jpeg_table(image: ImageFile) -> list[int] | None:

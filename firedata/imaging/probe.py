@@ -2,16 +2,20 @@
 
 import os
 import struct
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from firedata.core.errors import BadFile
 from firedata.core.samples import ImageFile
+
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile as OpenImage
 
 MAX_PIXELS = 170_000_000
 MAX_BYTES = 1 << 30
 
 JPEG_END = b"\xff\xd9"
 _PNG_END = b"IEND\xaeB`\x82"
+_PNG_TAIL = 70_000  # Bytes: room for the largest EXIF block after the pixels.
 _FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _ORIENTATION_TAG = 0x0112
 
@@ -122,19 +126,22 @@ def _exif_orientation(tiff: bytes) -> int:
 def _probe_other(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
-    file.seek(max(nbytes - len(_PNG_END), 0))
-    whole_png = file.read() == _PNG_END
+    file.seek(max(nbytes - _PNG_TAIL, 0))
+    tail = file.read()
+    whole_png = tail.endswith(_PNG_END)
     try:
         with Image.open(file, formats=["PNG"] if whole_png else PILLOW_FORMATS) as image:
             _check_size(*image.size)
+            deep = _is_deep(image)
             # A PNG's own getexif() decodes the whole picture to look for a late EXIF chunk.
-            exif = Image.Image.getexif(image)
+            late = not whole_png or b"eXIf" in tail or b"Raw profile type exif" in tail
+            exif = image.getexif() if late else Image.Image.getexif(image)
             orientation = exif.get(_ORIENTATION_TAG, 1)
             orientation = orientation if orientation in range(1, 9) else 1
             size = image.size
             if orientation != 1 or not whole_png:
                 size = ImageOps.exif_transpose(image).size
-            return ImageFile(path, *size, str(image.format).lower(), nbytes, orientation)
+            return ImageFile(path, *size, str(image.format).lower(), nbytes, orientation, deep=deep)
     except UnidentifiedImageError:
         cause = "the file is empty" if not nbytes else "not a JPEG, PNG, BMP, WebP, TIFF or GIF"
         raise NotAnImage(cause) from None
@@ -142,3 +149,9 @@ def _probe_other(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
         raise BadFile(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise BadFile(f"the image is truncated or damaged ({error})") from None
+
+
+def _is_deep(image: OpenImage) -> bool:
+    """Whether samples have more than 8 bits. Pillow calls 16-bit colour RGB, and reads it so."""
+    packing = str(image.tile[0].args) if image.tile and image.format in ("PNG", "TIFF") else ""
+    return image.mode[0] in "IF" or ";16" in packing

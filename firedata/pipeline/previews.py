@@ -7,7 +7,7 @@ from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
 from firedata.imaging.sheets import contact_sheet, sheet
-from firedata.workers.outputs import StrPath, check_output_file, write_file
+from firedata.workers.outputs import StrPath, check_output_file, write_sealed
 
 PICTURES = 12
 
@@ -19,11 +19,12 @@ def preview(data: Dataset, step: Callable[[Dataset], Dataset], out: StrPath) -> 
     check_output_file(out, data.inputs, ".png")
     had = {sample.name for sample in data.samples}
     result = _on_a_part(data, step)
+    check_output_file(out, result.inputs)  # The step may have read backgrounds or cut-outs.
     made = [sample for sample in result.samples if sample.name not in had]
     made = [sample for sample in made if sample.origin.kind != "background"]
     if not made:
         raise FiredataError("There is nothing to preview: no image was asked for.")
-    write_file(out, contact_sheet(made[:: -(-len(made) // PICTURES)], result.classes))
+    write_sealed(out, contact_sheet(made[:: -(-len(made) // PICTURES)], result.classes), "png")
     return Path(out)
 
 
@@ -40,7 +41,7 @@ def preview_key(
     cutouts = keyed.cutouts[: 2 * PICTURES]
     pictures = [open_with_pillow(cutout.path, "RGBA") for cutout in cutouts]
     captions = [f"score {cutout.origin.drawn['score']:.2f}" for cutout in cutouts]
-    write_file(out, sheet(pictures, captions, 6, 196))
+    write_sealed(out, sheet(pictures, captions, 6, 196), "png")
     return Path(out)
 
 

@@ -25,6 +25,7 @@ from firedata.versions.step_cache import StepCache, cache_key
 from firedata.versions.store import Store
 from firedata.workers.outputs import StrPath, check_output
 from firedata.workers.runtime import configure
+from firedata.workers.seals import sealed
 
 REPORT = "report.html"
 
@@ -95,7 +96,7 @@ def run(
             first_id=loaded.write.get("first_id", 1),
             also=loaded.write.get("also"),
             version=version.id,
-            extra_files={**files, REPORT: page},
+            extra_files={**files, REPORT: sealed(page, "html")},
         )
     model = model and Path(out, model.name)
     return Run(version, version.id not in before, data, len(inputs.data), chain.ran, to, model)

@@ -14,6 +14,7 @@ from firedata.formats.reading import check_read, merge, read_files
 from firedata.formats.source import Unlabelled
 from firedata.formats.writing import write
 from firedata.workers.outputs import StrPath, check_output
+from firedata.workers.parallel import parallel_map
 
 Sources = StrPath | Sequence[StrPath]
 
@@ -51,6 +52,45 @@ def read(
     `classes` fixes the class order. `rename` maps old names to new ones. The boxes of classes in
     `drop`, or outside `only`, are removed. Bad files raise `BadInput` unless `skip_bad` is set.
     """
+    data = read_unchecked(
+        source,
+        source_format=source_format,
+        classes=classes,
+        rename=rename,
+        drop=drop,
+        only=only,
+        unlabelled=unlabelled,
+        skip_bad=skip_bad,
+        encoding=encoding,
+        one_based=one_based,
+        store=store,
+    )
+    return _without_damaged(data) if skip_bad else data
+
+
+def _without_damaged(data: Dataset) -> Dataset:
+    from firedata.imaging.pixels import damage_in
+
+    found = parallel_map(damage_in, [sample.image for sample in data.samples], "Checking images")
+    sound = (sample for sample, damage in zip(data.samples, found, strict=True) if not damage)
+    return data.with_samples(sound, filter(None, found))
+
+
+def read_unchecked(
+    source: Sources,
+    *,
+    source_format: str | None,
+    classes: Names,
+    rename: Renames,
+    drop: Names,
+    only: Names,
+    unlabelled: Unlabelled,
+    skip_bad: bool,
+    encoding: str | None,
+    one_based: bool,
+    store: StrPath,
+) -> Dataset:
+    """`read`, for a caller that decodes every image itself and so finds the damaged ones."""
     rules = ClassRules.parse(classes, rename, drop, only)
     paths = paths_of(source)
     versions = {path: _version(str(path), store) for path in paths if not path.exists()}

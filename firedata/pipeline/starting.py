@@ -9,7 +9,7 @@ from typing import Unpack
 from firedata.core.errors import FiredataError
 from firedata.core.kinds import is_fire, size_class
 from firedata.pipeline.sources import ReadOptions, Sources, paths_of, read
-from firedata.workers.outputs import StrPath, write_file
+from firedata.workers.outputs import StrPath, check_unclaimed, write_sealed
 
 _RECIPE = """\
 # A firedata recipe. Paths are relative to this file.
@@ -73,14 +73,12 @@ def init(
 ) -> Path:
     """Write a commented recipe that suits the dataset. It reads with the same `options`."""
     path = Path(out)
+    check_unclaimed(path)
     if path.exists() and not overwrite:
         raise FiredataError(f"{out} exists. Pass --overwrite, or name another file with -o.")
     data = read(source, **options)
     boxes = [(box, sample) for sample in data.samples for box in sample.boxes]
-    relative = [
-        Path(os.path.relpath(p, path.parent)).as_posix() if p.exists() else str(p)
-        for p in paths_of(source)
-    ]
+    relative = [_seen_from(path.parent, p) if p.exists() else str(p) for p in paths_of(source)]
     given = {k: v for k, v in options.items() if v and v != "auto" and k != "store"}
     reading = "".join(f"  {name}: {_quoted(value)}\n" for name, value in given.items())
     counts = {label: sum(box.label == label for box, _ in boxes) for label in data.classes}
@@ -97,8 +95,14 @@ def init(
         synth=_SYNTH if any(is_fire(box.label) for box, _ in boxes) else "",
         anchors=_ANCHORS if len({(b.width, b.height) for b, _ in boxes}) >= 30 else "",
     )
-    write_file(path, text.encode())
+    write_sealed(path, text.encode(), "yaml")
     return path
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    """A relative path, unless the two lie on different drives."""
+    same_drive = path.absolute().drive == folder.absolute().drive
+    return (Path(os.path.relpath(path, folder)) if same_drive else path.absolute()).as_posix()
 
 
 def _quoted(value: object) -> str:

@@ -13,7 +13,7 @@ from firedata.imaging.plots import position_plot, shape_plot, size_plot
 from firedata.imaging.sheets import BOX_COLOURS
 from firedata.reporting.pictures import data_url, galleries, pairs
 from firedata.versions.manifest import Version
-from firedata.workers.outputs import StrPath, check_output_file, write_file
+from firedata.workers.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
 
 _MOST_TEXT = 20_000  # Characters of any one value; with the row limits, this bounds the page.
 
@@ -28,8 +28,9 @@ def report(
 ) -> Audit:
     """Write the datasheet to the HTML file `out`, and return the audit that it shows."""
     check_output_file(out, data.inputs, ".html", ".htm")
+    check_unclaimed(out)
     found = audit(data, size=data.anchors.size if data.anchors else size, group_by=group_by)
-    write_file(out, _page(data, found, version))
+    write_sealed(out, _page(data, found, version), "html")
     return found
 
 

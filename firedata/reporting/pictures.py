@@ -11,7 +11,7 @@ import simplejpeg
 
 from firedata.auditing.audit import Audit
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadFile
+from firedata.core.errors import BadInput
 from firedata.core.findings import Kind
 from firedata.core.samples import Sample
 from firedata.imaging.sheets import boxed
@@ -90,7 +90,7 @@ def _drawn(samples: Sequence[Sample], classes: Sequence[str]) -> list[Picture]:
 def _picture(classes: Sequence[str], sample: Sample) -> Picture:
     try:
         pixels = np.ascontiguousarray(boxed(sample.image, sample.boxes, classes, _SIDE, 2))
-    except BadFile:
+    except BadInput:
         return Picture("", sample.name, sample.subset)
     for quality in (78, 60, 40, 20, 5):
         if len(jpeg := simplejpeg.encode_jpeg(pixels, quality, "RGB", "420")) <= _MOST_BYTES:

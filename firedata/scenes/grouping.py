@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firedata.core.errors import BadFile, BadInput
-from firedata.core.findings import Finding, Kind
+from firedata.core.errors import BadInput
+from firedata.core.findings import Finding
 from firedata.core.samples import ImageFile
 from firedata.imaging.digests import digest_of
 from firedata.imaging.pixels import Array
@@ -102,9 +102,8 @@ def _look(job: tuple[ImageFile, bool]) -> tuple[str, Thumbnail, Finding | None]:
     image, shares_length = job
     try:
         return digest_of(image) if shares_length else image.path, thumbnail(image), None
-    except BadFile as error:
-        detail = str(error).removeprefix(f"{image.shown}: ")
-        return image.path, blank(image), Finding(Kind.BAD_IMAGE, image.shown, detail)
+    except BadInput as error:
+        return image.path, blank(image), error.findings[0]
 
 
 def _link(index: Index, partition: Partition, rows: Array) -> list[Match]:

@@ -13,7 +13,7 @@ from firedata.core.errors import FiredataError, check_range
 from firedata.core.names import unique_names
 from firedata.imaging.encoding import encode_jpeg
 from firedata.imaging.pixels import Array
-from firedata.workers.outputs import StrPath, staged_files
+from firedata.workers.outputs import StrPath, staged
 from firedata.workers.runtime import report_progress
 
 VIDEO_SUFFIXES = ("mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg", "wmv", "flv", "mts")
@@ -40,7 +40,7 @@ def frames(
     files = [file for path in named for file in _videos_in(path)]
     stems = unique_names([re.sub(r"[^\w-]", "_", file.stem) for file in files])
     names = []
-    with staged_files(out, named, overwrite) as folder:
+    with staged(out, named, overwrite) as folder:
         for file, stem in zip(files, stems, strict=True):
             for number, frame in _sampled(file, fps or (math.inf if change else 1), change):
                 names.append(f"{stem}_{file.suffix[1:].lower()}-{number:06d}.jpg")

@@ -19,7 +19,7 @@ from firedata.imaging.probe import probe
 from firedata.synthesis.flames import fire_boxes, fire_classes
 from firedata.synthesis.keyer import Keyer, Network, predict
 from firedata.synthesis.patches import Measures, Patch, cut_patch
-from firedata.workers.outputs import StrPath, write_file
+from firedata.workers.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
 from firedata.workers.parallel import parallel_map, single_threaded_libraries
 from firedata.workers.runtime import report_progress
 
@@ -46,6 +46,9 @@ def fit_keyer(
     seed: int = 0,
 ) -> Keyer:
     """Fit a keyer to `masks/<image stem>.png`, in which flame is white, and save it as `out`."""
+    if out is not None:
+        check_output_file(out, data.inputs)
+        check_unclaimed(out)
     labels = fire_classes(data, fire)
     pairs = [(s, Path(masks, f"{s.name}.png")) for s in data.samples if fire_boxes(s, labels)]
     pairs = [(sample, mask) for sample, mask in pairs if mask.is_file()]
@@ -65,7 +68,7 @@ def fit_keyer(
         networks.append(_fit(np.concatenate(inputs), np.concatenate(truth), layers, seed))
     keyer = Keyer(networks)
     if out is not None:
-        write_file(out, keyer.encode(credit))
+        write_sealed(out, keyer.encode(credit), "json")
     return keyer
 
 

@@ -16,7 +16,7 @@ from firedata.imaging.pixels import decode, halvings_for
 from firedata.synthesis.flames import Cutout, fire_boxes, fire_classes, save_cutout
 from firedata.synthesis.keyer import Keyer, load_keyer
 from firedata.synthesis.matting import Rejected, lift_flame
-from firedata.workers.outputs import StrPath, staged_files
+from firedata.workers.outputs import StrPath, staged
 from firedata.workers.parallel import parallel_map
 
 _FULL_SIDE = 400  # A larger flame is keyed from a halved image, down to this many pixels.
@@ -48,7 +48,7 @@ def key(
     labels, model = fire_classes(data, fire), load_keyer(keyer)
     require_fire(data, data.samples, labels)
     with ExitStack() as stack:
-        folder = stack.enter_context(staged_files(out, data.inputs, overwrite))
+        folder = stack.enter_context(staged(out, data.inputs, overwrite))
         keyed = key_samples(data.subset("train"), labels, model, folder)
         if masks is not None:
             inner = Path(masks).resolve().is_relative_to(Path(out).resolve())
@@ -56,9 +56,7 @@ def key(
                 mask_folder = folder / Path(masks).resolve().relative_to(Path(out).resolve())
                 mask_folder.mkdir(parents=True, exist_ok=True)
             else:
-                mask_folder = stack.enter_context(
-                    staged_files(masks, (*data.inputs, out), overwrite)
-                )
+                mask_folder = stack.enter_context(staged(masks, (*data.inputs, out), overwrite))
             parallel_map(
                 partial(_write_mask, model, labels, mask_folder),
                 data.samples,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
-from firedata.core.names import DEFAULT_STORE
+from firedata.core.names import DEFAULT_STORE, SIDECAR
 from firedata.core.samples import Origin
 from firedata.formats import sidecar
 from firedata.versions.manifest import Version, content_id
 from firedata.versions.store import Store
-from firedata.workers.outputs import SIDECAR, StrPath
+from firedata.workers.outputs import StrPath
 
 
 class Lineage(NamedTuple):
@@ -47,7 +47,7 @@ def version_of(data: Dataset, store: StrPath = DEFAULT_STORE) -> Version | None:
     opened, version_id = Store(store), None
     if all(sample.image.digest for sample in data.samples):
         version_id = content_id(data)
-    elif len(data.inputs) == 1 and (file := Path(data.inputs[0], SIDECAR)).is_file():
+    elif data.inputs and (file := Path(data.inputs[0], SIDECAR)).is_file():
         version_id = sidecar.load(file)[0].version
     if version_id not in opened.ids():
         return None

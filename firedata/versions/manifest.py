@@ -61,6 +61,7 @@ class _Entry(Struct, omit_defaults=True, gc=False):
     scene: str | None = None
     orientation: int = 1
     jpeg_end: int | None = None
+    deep: bool = False
 
 
 def _entries(data: Dataset) -> Iterator[_Entry]:
@@ -78,6 +79,7 @@ def _entries(data: Dataset) -> Iterator[_Entry]:
             s.scene,
             s.image.orientation,
             s.image.jpeg_end,
+            s.image.deep,
         )
         for s in by_name(data.samples)
     )
@@ -135,6 +137,7 @@ def decode(content: bytes, object_path: Callable[[str], str]) -> tuple[Version, 
                 e.jpeg_end,
                 e.sha256,
                 alias=e.name,
+                deep=e.deep,
             ),
             tuple(Box(b.label, b.xyxy, b.polygons, b.difficult, b.crowd) for b in e.boxes),
             e.origin,

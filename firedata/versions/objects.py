@@ -34,7 +34,7 @@ def with_digests(data: Dataset, store: Store | None = None, job: Path | None = N
     if not missing:
         return data
     known: dict[str, tuple[_Stamp, str]] = {}
-    folder = os.path.commonpath([image.path for image in (missing[0], missing[-1])])
+    folder = "\n".join(data.inputs) or os.path.dirname(missing[0].path)
     cache = store.root / "cache" / f"digests-{_short_digest(folder)}" if store and job else None
     if cache:
         with suppress(OSError, msgspec.DecodeError):

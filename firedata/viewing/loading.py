@@ -160,7 +160,11 @@ def _outline(box: Box, image: ImageFile) -> Any:
 
 def _browsable(image: ImageFile, media: Path) -> str:
     """The image's own path, or that of a copy which a browser shows as the labels expect."""
-    plain = image.orientation == 1 and image.format in _BROWSER_FORMATS and not image.alias
+    plain = (
+        image.orientation == 1
+        and image.format in _BROWSER_FORMATS
+        and not (image.alias or image.deep)
+    )
     if plain and SUFFIXES.get(suffix_of(image.path)) in _BROWSER_FORMATS:
         return image.path
     file_format = export_format(image, _BROWSER_FORMATS)

@@ -1,4 +1,4 @@
-"""Let YOLOv5 7.0.14 run on current PyTorch and NumPy, and with no network. Import this first."""
+"""Let YOLOv5 7.0.14 run on current PyTorch, NumPy and Pillow, offline. Import this first."""
 
 import os
 import shutil
@@ -7,12 +7,14 @@ from pathlib import Path
 
 import matplotlib
 import numpy
+from PIL import ImageFont
 
 os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # Its checkpoints are pickles: load your own.
 os.environ["YOLOv5_AUTOINSTALL"] = "false"  # noqa: SIM112
 _CONFIG = Path(os.environ.setdefault("YOLOV5_CONFIG_DIR", str(Path.home() / ".cache/yolov5")))
 
 numpy.trapz = numpy.trapezoid
+ImageFont.FreeTypeFont.getsize = lambda font, text: font.getbbox(text)[2:]
 warnings.filterwarnings("ignore", category=FutureWarning)
 warnings.filterwarnings("ignore", "pkg_resources|.*TORCH_FORCE_NO_WEIGHTS|.*pin_memory")
 
