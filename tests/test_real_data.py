@@ -9,9 +9,10 @@ import firedata
 from painting import FIREDATA, kinds_of
 
 
-def test_every_untidy_case_comes_out_right(shared):
+@pytest.mark.parametrize("folder", ["cases", "exports"])
+def test_every_untidy_case_comes_out_right(shared, folder):
     command = " ".join([*FIREDATA, "convert {src} -o {out} --to yolo"])
-    check = [sys.executable, shared / "check_cases.py", shared / "cases", "--command", command]
+    check = [sys.executable, shared / "check_cases.py", shared / folder, "--command", command]
     done = subprocess.run(check, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import firedata
 from firedata import Box
-from firedata.formats.layouts import LAYOUTS
+from firedata.formats.registry import LAYOUTS
 from painting import FIRE, boxes_of, dataset, splits_of
 
 CLASSES = ("fire", '<b>&\'"x": #1', "烟雾", "no")

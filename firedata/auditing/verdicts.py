@@ -12,6 +12,8 @@ Verdict = Literal["fit", "needs cleaning", "not fit"]
 _GRAVE = {
     Kind.BAD_ANNOTATION: "Repair these files, or convert with `--skip-bad`.",
     Kind.BAD_IMAGE: "Replace these files, or convert with `--skip-bad`.",
+    Kind.LOST_LABELS: "Restore or rename the label files.",
+    Kind.TWO_SPLITS: "Scores on them are inflated. Run `firedata split`.",
     Kind.LEAK: "Scores on them are inflated. Run `firedata split`.",
     Kind.UNLABELLED_CLASS: "Label the class there, or leave it out everywhere with `--drop`.",
 }
@@ -21,12 +23,15 @@ _LESSER = {
     Kind.NO_USABLE_BOX: "Draw boxes on them.",
     Kind.NO_IMAGE: "Find the images, or remove their labels.",
     Kind.NO_ANNOTATION: "Add labels, or pass `--unlabelled negative` if there is nothing to label.",
+    Kind.NOT_LISTED: "List them, or move the lists away to read every image.",
     Kind.COPY: "Run `firedata dedupe`.",
     Kind.UNLISTED: "Run `firedata split`.",
 }
 _HARMLESS = frozenset(
     {
         Kind.OTHER_FILE,
+        Kind.TRAINER_RUN,
+        Kind.EDITED_COPY,
         Kind.ASSUMED_NEGATIVE,
         Kind.DROPPED_CLASS,
         Kind.RESERVED_LABEL,

@@ -53,9 +53,14 @@ class Running(NamedTuple):
 
 class Reading(NamedTuple):
     source_format: Annotated[
-        str | None, option("labelme, voc, yolo or coco, if in doubt.", "--from", **_READING)
+        str | None, option("labelme, voc, yolo, coco or list, if in doubt.", "--from", **_READING)
     ] = None
-    classes: Annotated[Names, option("The class order, as in fire,smoke.", **_READING)] = None
+    classes: Annotated[
+        Names,
+        option(
+            "The class order, as in fire,smoke, or one source's ids: SRC=smoke,fire.", **_READING
+        ),
+    ] = None
     rename: Annotated[Names, option("Rename a class: old=new.", **_READING)] = None
     drop: Annotated[Names, option("Remove the boxes of a class.", **_READING)] = None
     only: Annotated[Names, option("Remove the boxes of all other classes.", **_READING)] = None
@@ -70,7 +75,7 @@ class Reading(NamedTuple):
     store: Store = DEFAULT_STORE
 
     def options(self) -> dict[str, Any]:
-        return self._asdict() | {"classes": names.listed(self.classes)}
+        return self._asdict()
 
     def read(self, sources: list[str]) -> Dataset:
         from firedata.pipeline.sources import read

@@ -1,5 +1,7 @@
 """Labelled boxes and their geometry. Coordinates are 0-based pixel edges of the upright image."""
 
+import cmath
+import math
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -112,3 +114,15 @@ def clip_polygon(polygon: Polygon, window: Rect) -> Polygon:
                 kept.append(point)
         points = kept
     return tuple(value for point in points for value in point)
+
+
+def corners(rect: Rect, degrees: float = 0) -> Polygon:
+    """The four corners of a rectangle, turned clockwise on the screen about its centre."""
+    x0, y0, x1, y1 = rect
+    if not degrees:
+        return x0, y0, x1, y0, x1, y1, x0, y1
+    centre, turn = complex(x0 + x1, y0 + y1) / 2, cmath.rect(1, math.radians(degrees))
+    turned = [
+        (complex(*p) - centre) * turn + centre for p in ((x0, y0), (x1, y0), (x1, y1), (x0, y1))
+    ]
+    return tuple(value for point in turned for value in (point.real, point.imag))

@@ -27,7 +27,10 @@ class Kind(Enum):
 
     BAD_ANNOTATION = "bad-annotation", "bad", "annotation{s} that cannot be used"
     BAD_IMAGE = "bad-image", "bad", "image{s} that cannot be used"
+    LOST_LABELS = "lost-labels", "bad", "sign{s} of labels that reach no image"
 
+    NOT_LISTED = "not-listed", "left out", "image{s} that the split lists omit"
+    TRAINER_RUN = "trainer-run", "left out", "folder{s} of a trainer's results"
     NO_IMAGE = "no-image", "left out", "annotation{s} with no image"
     NO_ANNOTATION = "no-annotation", "left out", "image{s} with no annotation"
     NO_USABLE_BOX = "no-usable-box", "left out", "image{s} whose labels give no usable box"
@@ -71,7 +74,9 @@ class Kind(Enum):
     WRONG_SUFFIX = "wrong-suffix", "mended", "file{s} with a misleading suffix"
     EXIF_ROTATION = "exif-rotation", "mended", "image{s} turned upright"
     JPEG_TAIL = "jpeg-tail", "mended", "JPEG{s} with no clean end"
-    TWO_SPLITS = "two-splits", "mended", "image{s} listed in two splits, kept in the first"
+    TWO_SPLITS = "two-splits", "mended", "image{s} listed in two splits"
+    RESPELLED = "respelled", "mended", "label file{s} that spell{s|} the image's name another way"
+    EDITED_COPY = "edited-copy", "mended", "edit{s} taken from the second copy of the labels"
     RENAMED = "renamed", "mended", "image{s} renamed"
     RECODED = "recoded", "mended", "image{s} saved in another file format"
     STRETCHED = "stretched", "mended", "16-bit or float image{s} stretched to 8 bits"
@@ -85,7 +90,11 @@ class Kind(Enum):
     TINY_IMAGE = "tiny-image", "noted", "image{s} under 10 px a side, which trainers drop"
     LEAK = "leak", "noted", "val or test image{s} sharing a scene with another split"
     STALE_EXCLUSION = "stale-exclusion", "noted", "exclusion{s} matching nothing"
-    STALE_ROW = "stale-row", "noted", "list row{s} at odds with the XML, which alone is read"
+    STALE_ROW = (
+        "stale-row",
+        "noted",
+        "image{s} whose second copy of the labels differs, and is not read",
+    )
     NO_FUSION = "no-fusion", "noted", "fusion step{s} skipped"
     SPLIT_RATIOS = "split-ratios", "noted", "split{s} whose size differs from the request"
 

@@ -16,6 +16,9 @@ from firedata.core.samples import Split
 MAX_LABEL_BYTES = 64 << 20
 MAX_JSON_BYTES = 2 << 30  # COCO files hold a whole dataset, and LabelMe files may hold an image.
 
+# Labels that converters keep for what is no object.
+RESERVED_LABELS = frozenset({"__ignore__", "_background_", "__background__"})
+
 Note = tuple[Kind, str]
 
 
@@ -28,6 +31,7 @@ class Annotation(Struct, kw_only=True, gc=False):
     split: Split | None = None
     normalised: bool = False  # Coordinates are shares of the image's sides.
     stored_frame: bool = False  # Coordinates ignore the EXIF orientation.
+    upright_frame: bool = False  # Coordinates follow it, even if the declared size does not.
     embedded: bool = False  # The file holds a copy of the image.
     notes: tuple[Note, ...] = ()
     error: str = ""  # Why the labels cannot be used.
@@ -65,6 +69,13 @@ def numbers(values: Iterable[object], place: str) -> list[float]:
     return found
 
 
+def class_id(number: float, place: str) -> str:
+    """A class id as the text that stands in for a box's label until the class list is known."""
+    if number < 0 or number % 1:
+        raise BadFile(f"{place}: the class id {number:g} is not a whole number from 0 up")
+    return str(int(number))
+
+
 def declared_size(width: object, height: object) -> tuple[int, int] | None:
     """A declared size, or None if it is absent or nonsense: the image has the last word."""
     try:
@@ -80,7 +91,7 @@ _SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("test", "testing", "testset"), "test"),
 }
 _FILLER = re.compile(
-    r"\d*|images?|imgs?|labels?|annotations?|instances|set|data|dataset|split|coco|voc|dev|xmls?"
+    r"\d*|images?|imgs?|labels?|annotations?|instances|set|data|dataset|split|coco|voc|dev|xmls?|list"
 )
 
 

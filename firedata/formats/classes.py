@@ -8,28 +8,36 @@ from firedata.core.errors import BadOption, FiredataError, unknown
 from firedata.core.names import fold, listed
 
 Names = str | Sequence[str] | None
+Classes = Names | Mapping[str, str | Sequence[str]]  # `a,b`, or `SOURCE=a,b` for one source's ids.
 Renames = Mapping[str, str] | str | Sequence[str] | None
 
 
 class ClassRules(NamedTuple):
     order: list[str]
+    ids: dict[str, list[str]]  # For single sources, their class names in the order of their ids.
     rename: dict[str, str]  # By folded old name.
     drop: list[str]
     only: list[str]
 
     @classmethod
-    def parse(cls, classes: Names, rename: Renames, drop: Names, only: Names) -> ClassRules:
+    def parse(cls, classes: Classes, rename: Renames, drop: Names, only: Names) -> ClassRules:
         if not isinstance(rename, Mapping):
             pairs = [text.partition("=") for text in listed(rename)]
             rename = {old: new for old, _, new in pairs}
         for old, new in rename.items():
             if not old.strip() or not new.strip():
                 raise BadOption(f"--rename takes old=new, and got {old or new!r}.")
-        order = listed(classes) if isinstance(classes, str) else [n.strip() for n in classes or []]
+        if isinstance(classes, Mapping):
+            order, ids = [], {str(source): listed(names) for source, names in classes.items()}
+        else:
+            texts = [classes] if isinstance(classes, str) else classes or []
+            order = listed(text for text in texts if "=" not in text)
+            pairs = [text.rpartition("=") for text in texts if "=" in text]
+            ids = {source: listed(names) for source, _, names in pairs}
         if len(set(map(fold, order))) < len(order):
             raise BadOption(f"--classes names a class twice: {', '.join(order)}.")
         renames = {fold(old): new.strip() for old, new in rename.items()}
-        return cls(order, renames, listed(drop), listed(only))
+        return cls(order, ids, renames, listed(drop), listed(only))
 
 
 class Resolved(NamedTuple):

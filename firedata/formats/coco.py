@@ -4,40 +4,43 @@ import json
 from collections.abc import Iterable
 from functools import partial
 from itertools import batched
-from typing import Any, NamedTuple
+from typing import Any
 
 from firedata.core.boxes import (
     DECIMALS,
     Box,
     Polygon,
+    Rect,
+    corners,
     edge_gap,
     intersection,
     outline_envelope,
     polygon_area,
 )
 from firedata.core.errors import BadFile
+from firedata.core.paths import name_of, stem_of
 from firedata.core.records import BATCH
 from firedata.core.samples import Split
 from firedata.formats.annotation import Annotation, declared_size, numbers, split_named
-from firedata.formats.layout import Export, Layout
-from firedata.formats.tree import name_of, stem_of
+from firedata.formats.declaration import Export, Format, Layout, Parsed
+from firedata.formats.label_file import LabelFile
+from firedata.imaging.probe import MAX_PIXELS
 
 
-class CocoFile(NamedTuple):
-    annotations: list[Annotation]
-    classes: tuple[str, ...]
-    errors: list[str]  # Faults that belong to no listed image.
-
-
-def recognises(document: dict[str, Any]) -> bool:
+def recognises(document: Any) -> bool:
     """Whether this is a detection file; a caption file has images and annotations too."""
+    if not isinstance(document, dict):
+        return False
     entries = document.get("annotations")
     first = entries[0] if isinstance(entries, list) and entries else None
     boxed = isinstance(first, dict) and ("bbox" in first or "category_id" in first)
     return "images" in document and ("categories" in document or boxed)
 
 
-def parse(document: dict[str, Any], file: str) -> CocoFile:
+def _parse(label_file: LabelFile) -> Parsed | None:
+    if not recognises(document := label_file.json()):
+        return None
+    file = label_file.name
     categories = _by_id(document, "categories", "name")
     images = _by_id(document, "images", "file_name")
     names = {key: str(category["name"]) for key, category in categories.items()}
@@ -55,6 +58,9 @@ def parse(document: dict[str, Any], file: str) -> CocoFile:
         except BadFile as error:
             faults.setdefault(image, f"{error} (image {images[image]['file_name']})")
     split = split_named(stem_of(file), among_any_words=True)
+    info = document.get("info")
+    # It declares a phone photo's stored size, and draws on the upright picture.
+    label_studio = isinstance(info, dict) and info.get("contributor") == "Label Studio"
     annotations = [
         Annotation(
             file=file,
@@ -62,6 +68,7 @@ def parse(document: dict[str, Any], file: str) -> CocoFile:
             size=declared_size(image.get("width"), image.get("height")),
             boxes=tuple(boxes[key]),
             split=split,
+            upright_frame=label_studio,
             # A file of images alone, such as test-dev's, says nothing of what they show.
             error=faults.get(key, "" if "annotations" in document else 'no "annotations" list'),
         )
@@ -74,7 +81,7 @@ def parse(document: dict[str, Any], file: str) -> CocoFile:
     ]
     order = sorted(names, key=lambda key: (len(key), key))
     classes = tuple(names[key] for key in order if names[key] in used or names[key] not in parents)
-    return CocoFile(annotations, classes, errors)
+    return Parsed(annotations + [Annotation(file=file, error=error) for error in errors], classes)
 
 
 def id_tables(document: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
@@ -114,18 +121,47 @@ def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
     category = id_key(entry.get("category_id"))
     if category not in names:
         raise BadFile(f'{place}: category_id {category} has no name in "categories"')
-    polygons = _polygons(entry.get("segmentation"), place)
-    bbox = entry.get("bbox")
-    if not bbox and polygons:
-        xyxy = outline_envelope(polygons)
-    elif isinstance(bbox, list) and len(bbox) == 4:
-        x, y, width, height = numbers(bbox, place)
-        xyxy = x, y, x + width, y + height
-    else:
+    segmentation, bbox = entry.get("segmentation"), entry.get("bbox")
+    polygons, attributes = _polygons(segmentation, place), entry.get("attributes")
+    attributes = attributes if isinstance(attributes, dict) else {}
+    painted = isinstance(segmentation, dict)
+    if bbox and not (isinstance(bbox, list) and len(bbox) == 4):
         raise BadFile(f"{place}: bbox is not [x, y, width, height]")
+    x, y, width, height = numbers(bbox or (0, 0, 0, 0), place)
+    xyxy = x, y, x + width, y + height
+    if width and height:
+        if not polygons and (degrees := numbers([attributes.get("rotation") or 0], place)[0]):
+            polygons = (corners(xyxy, degrees),)  # CVAT writes a turned box unturned.
+            xyxy = outline_envelope(polygons)
+    elif polygons:
+        xyxy = outline_envelope(polygons)
+    elif isinstance(segmentation, dict):
+        xyxy = _run_length_box(segmentation, place)
+    elif not bbox:
+        raise BadFile(f"{place}: it has no bbox and no segmentation")
     if polygons and edge_gap(intersection(outline_envelope(polygons), xyxy), xyxy) > 2:
         polygons = ()  # An outline may overhang a clipped box, but one that falls short is stale.
-    return Box(names[category], xyxy, polygons, crowd=entry.get("iscrowd") in (1, "1"))
+    # CVAT, known by its `occluded`, sets iscrowd to say that a mask is in run lengths.
+    crowd = entry.get("iscrowd") in (1, "1") and not (painted and "occluded" in attributes)
+    return Box(names[category], xyxy, polygons, crowd=crowd)
+
+
+def _run_length_box(segmentation: dict[str, Any], place: str) -> Rect:
+    """The box around the set pixels of a mask, whose counts are a list or COCO's packed text."""
+    from pycocotools import mask
+
+    try:
+        height, width = map(int, segmentation["size"])
+        if isinstance(counts := segmentation["counts"], list):
+            if sum(counts) != height * width or min(counts) < 0:
+                raise ValueError
+            segmentation = mask.frPyObjects(segmentation, height, width)
+        if not 0 < height * width <= MAX_PIXELS:
+            raise ValueError
+        x, y, across, down = mask.toBbox(segmentation).tolist()
+    except KeyError, TypeError, ValueError, OverflowError:
+        raise BadFile(f"{place}: its run lengths do not describe a mask of its size") from None
+    return x, y, x + across, y + down
 
 
 def _polygons(segmentation: object, place: str) -> tuple[Polygon, ...]:
@@ -183,13 +219,13 @@ def _index_files(pattern: str, folders: dict[Split, str], export: Export) -> dic
 _YEARS: dict[Split, str] = {"train": "train2017", "val": "val2017", "test": "test2017"}
 _ROBOFLOW: dict[Split, str] = {"train": "train", "val": "valid", "test": "test"}
 
-COCO = Layout(
-    "coco",
+_COCO = Layout(
     lambda sample: _YEARS[sample.subset],
     index_files=partial(_index_files, "annotations/instances_{}.json", _YEARS),
+    beside="coco",
 )
-RFDETR = Layout(
-    "coco",
+_RFDETR = Layout(
     lambda sample: _ROBOFLOW[sample.subset],
     index_files=partial(_index_files, "{}/_annotations.coco.json", _ROBOFLOW),
 )
+FORMAT = Format("coco", ".json", _parse, {"coco": _COCO, "rfdetr": _RFDETR}, file_per_image=False)

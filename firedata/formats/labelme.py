@@ -11,8 +11,8 @@ import msgspec
 
 from firedata.core.boxes import (
     Box,
-    Polygon,
     Rect,
+    corners,
     edge_gap,
     envelope,
     intersection,
@@ -20,20 +20,25 @@ from firedata.core.boxes import (
 )
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
-from firedata.formats.annotation import Annotation, Note, declared_size, numbers
-from firedata.formats.layout import Layout, Placed
-from firedata.formats.tree import name_of, stem_of
+from firedata.core.paths import name_of, stem_of
+from firedata.formats.annotation import RESERVED_LABELS, Annotation, Note, declared_size, numbers
+from firedata.formats.declaration import Format, Layout, Parsed, Placed
+from firedata.formats.label_file import LabelFile
 
 _NO_AREA = frozenset({"point", "points", "line", "linestrip"})
-_RESERVED = frozenset({"__ignore__", "_background_"})
+_OUTLINES = frozenset({"polygon", "oriented_rectangle", "rotation", "quadrilateral", "circle"})
+_UPRIGHT = frozenset({"rectangle", "mask", "cuboid"})  # Their points give a box, and no outline.
 _CIRCLE_CORNERS = 32
 
 
-def recognises(document: dict[str, Any]) -> bool:
-    return "shapes" in document or "imagePath" in document
+def _parse(file: LabelFile) -> Parsed | None:
+    document = file.json()
+    if not isinstance(document, dict) or not ("shapes" in document or "imagePath" in document):
+        return None
+    return Parsed([_annotation(document, file.name)])
 
 
-def parse(document: dict[str, Any], file: str) -> Annotation:
+def _annotation(document: dict[str, Any], file: str) -> Annotation:
     shapes = document.get("shapes")
     if not isinstance(shapes, list):
         raise BadFile('there is no "shapes" list')
@@ -45,7 +50,7 @@ def parse(document: dict[str, Any], file: str) -> Annotation:
         if not isinstance(label, str | int) or not str(label).strip():
             raise BadFile(f"{place} has no label")
         kind = str(shape.get("shape_type") or "polygon").strip().lower()
-        if label in _RESERVED:
+        if label in RESERVED_LABELS:
             notes.append((Kind.RESERVED_LABEL, f"{place}: {label}"))
         elif kind in _NO_AREA:
             notes.append((Kind.NO_AREA, f"{place}: a {kind} labelled {label}"))
@@ -77,14 +82,14 @@ def _shape(shape: dict[str, Any], label: str, kind: str, place: str) -> Box:
         points = numbers([value for x, y in shape["points"] for value in (x, y)], place)
     except KeyError, TypeError, ValueError:
         raise BadFile(f"{place}: its points are not a list of [x, y] pairs") from None
-    if kind not in ("rectangle", "polygon", "oriented_rectangle", "rotation", "circle", "mask"):
+    if kind not in _OUTLINES and kind not in _UPRIGHT:
         raise BadFile(f"{place}: unknown shape_type {kind!r}")
     if (len(points) < 4 and kind != "polygon") or not points:
         raise BadFile(f"{place}: a {kind} has too few points")
     if kind == "circle":
         points = _circle(*points[:4])
     xyxy = _mask_rect(shape, points, place) if kind == "mask" else envelope(points)
-    outlined = kind not in ("rectangle", "mask") and len(points) >= 6
+    outlined = kind in _OUTLINES and len(points) >= 6
     flags = shape["flags"] if isinstance(shape.get("flags"), dict) else {}
     return Box(
         label,
@@ -120,19 +125,14 @@ def _joined(parts: list[Box]) -> Box:
     """One object from the shapes of a group."""
     if len(parts) == 1:
         return parts[0]
-    polygons = tuple(part.polygons[0] if part.polygons else _corners(part.xyxy) for part in parts)
+    polygons = tuple(part.polygons[0] if part.polygons else corners(part.xyxy) for part in parts)
     difficult, crowd = any(part.difficult for part in parts), any(part.crowd for part in parts)
     return Box(parts[0].label, outline_envelope(polygons), polygons, difficult, crowd)
 
 
-def _corners(rect: Rect) -> Polygon:
-    x0, y0, x1, y1 = rect
-    return x0, y0, x1, y0, x1, y1, x0, y1
-
-
-def embedded_image(document: dict[str, Any]) -> bytes:
+def _embedded_image(file: LabelFile) -> bytes:
     try:
-        return base64.b64decode(document["imageData"].rpartition("base64,")[2])
+        return base64.b64decode(file.json()["imageData"].rpartition("base64,")[2])
     except AttributeError, ValueError:
         raise BadFile("imageData is not base64") from None
 
@@ -173,4 +173,10 @@ def _label_file(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
     return placed.file.rpartition(".")[0] + ".json", text
 
 
-LABELME = Layout("labelme", lambda sample: sample.subset, _label_file)
+FORMAT = Format(
+    "labelme",
+    ".json",
+    _parse,
+    {"labelme": Layout(lambda sample: sample.subset, _label_file)},
+    embedded_image=_embedded_image,
+)

@@ -4,7 +4,7 @@ from firedata.core.boxes import DECIMALS, Box, envelope
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
 from firedata.core.samples import ImageFile
-from firedata.formats.annotation import Annotation, Note
+from firedata.formats.annotation import RESERVED_LABELS, Annotation, Note
 
 _ROUNDING = 0.05  # An overhang of up to this many pixels is rounding, and is not counted.
 
@@ -17,6 +17,9 @@ def mend(annotation: Annotation, image: ImageFile) -> tuple[list[Box], list[Note
     sx, sy = (width, height) if annotation.normalised else (1, 1)
     boxes = []
     for box in annotation.boxes:
+        if box.label in RESERVED_LABELS:
+            notes.append((Kind.RESERVED_LABEL, _describe(box)))
+            continue
         x0, y0, x1, y1 = box.xyxy
         if x0 > x1 or y0 > y1:
             notes.append((Kind.REVERSED_BOX, _describe(box)))
@@ -46,6 +49,8 @@ def _orientation_to_apply(annotation: Annotation, image: ImageFile, notes: list[
     """The image's EXIF orientation if the boxes were drawn before it applied, and else 1."""
     upright, declared = (image.width, image.height), annotation.size
     sideways = image.orientation >= 5 and declared == upright[::-1] != upright
+    if sideways and annotation.upright_frame:
+        return 1
     unturned = annotation.stored_frame and (
         declared is None or image.orientation < 5 or upright == upright[::-1]
     )

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
+from firedata.core.paths import suffix_of
 from firedata.core.samples import Sample
-from firedata.formats.layout import Layout, Placed
-from firedata.formats.tree import suffix_of
+from firedata.formats.declaration import Layout, Placed
 from firedata.imaging.export import SUFFIX_OF, export_format
 from firedata.imaging.probe import SUFFIXES
 

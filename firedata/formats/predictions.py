@@ -8,13 +8,14 @@ from firedata.core.boxes import Rect
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadFile, FiredataError
 from firedata.core.names import fold
+from firedata.core.paths import name_of, stem_of, suffix_of
 from firedata.core.samples import Sample
 from firedata.formats import coco
 from firedata.formats.annotation import numbers
-from firedata.formats.survey import load_json
-from firedata.formats.tree import Tree, name_of, stem_of, suffix_of
+from firedata.formats.discovery.class_lists import is_class_list
+from firedata.formats.discovery.tree import Tree
+from firedata.formats.label_file import LabelFile
 from firedata.formats.yolo import split_row
-from firedata.formats.yolo_config import is_class_list
 
 
 class Prediction(NamedTuple):
@@ -97,7 +98,7 @@ def _yolo_row(fields: list[str], classes: Sequence[str], place: str) -> Predicti
 def _coco_rows(
     path: Path, data: Dataset, stems: set[str], first_id: int | None
 ) -> dict[str, list[Prediction]]:
-    entries = load_json(Tree(path.parent, str(path.parent), only=path.name), path.name)
+    entries = LabelFile(Tree(path.parent, str(path.parent), only=path.name), path.name).json()
     keys = {"image_id", "category_id", "bbox", "score"}
     if not isinstance(entries, list) or not all(
         isinstance(entry, dict) and keys <= entry.keys() for entry in entries
@@ -157,7 +158,7 @@ def _source_ids(data: Dataset, stems: set[str]) -> tuple[dict[str, str], dict[st
         tree = Tree(source, str(source)) if source.is_dir() else None
         tree = tree or Tree(source.parent, str(source.parent), only=source.name)
         for file in (file for file in tree.files if suffix_of(file) == ".json"):
-            document = load_json(tree, file)
+            document = LabelFile(tree, file).json()
             if isinstance(document, dict) and coco.recognises(document):
                 files, names = coco.id_tables(document)
                 images = {key: fold(stem_of(name)) for key, name in files.items()}

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from firedata.core.boxes import Box, edge_gap
 from firedata.core.errors import FiredataError
 from firedata.core.records import json_lines
-from firedata.core.samples import Origin, Sample
+from firedata.core.samples import Origin, Sample, Split
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Header(Struct, kw_only=True):
@@ -29,7 +29,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     origin: Origin
     scene: str | None = None
     unsplit: bool = False
-    boxes: tuple[Box, ...] = ()  # Only those with an outline or a flag.
+    boxes: tuple[Box, ...] = ()  # In format 1, only those with an outline or a flag.
+    split: Split | None = None  # Where it was written. Absent in format 1.
 
 
 def encode(header: Header, samples: Iterable[Sample] = ()) -> Iterator[bytes]:
@@ -40,7 +41,8 @@ def encode(header: Header, samples: Iterable[Sample] = ()) -> Iterator[bytes]:
             sample.origin,
             sample.scene,
             sample.split is None,
-            tuple(box for box in sample.boxes if box.polygons or box.difficult or box.crowd),
+            sample.boxes,
+            sample.subset,
         )
         for sample in samples
     )
@@ -73,10 +75,17 @@ def restore(sample: Sample, record: Record) -> Sample:
     return Sample(sample.name, sample.image, boxes, record.origin, split, record.scene)
 
 
+def is_rounding(a: Box, b: Box) -> bool:
+    """Whether two boxes differ only as VOC makes them: by whole pixels, and at least one wide."""
+    return edge_gap(a.xyxy, b.xyxy) <= (
+        1.51 if min(a.width, a.height, b.width, b.height) <= 1 else 0.51
+    )
+
+
 def _with_extras(box: Box, recorded: tuple[Box, ...]) -> Box:
     same_class = [other for other in recorded if other.label == box.label]
     twin = min(same_class, key=lambda other: edge_gap(other.xyxy, box.xyxy), default=None)
-    if twin is None or edge_gap(twin.xyxy, box.xyxy) > 0.51:  # VOC rounds to whole pixels.
+    if twin is None or not is_rounding(twin, box):
         return box
     return replace(
         box,

@@ -1,4 +1,4 @@
-"""Pascal VOC XML, the devkit's split lists, and the `2007_train.txt` lists made from them."""
+"""Pascal VOC XML, and the layouts of its devkit."""
 
 import re
 from collections.abc import Sequence
@@ -6,35 +6,35 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from firedata.core.boxes import Box, Polygon, edge_gap, envelope
+from firedata.core.boxes import Box, Polygon, corners, edge_gap, envelope
 from firedata.core.errors import BadFile
-from firedata.core.names import fold
-from firedata.core.samples import SPLITS, Sample, Split
-from firedata.formats.annotation import Annotation, declared_size, decode_text, numbers, split_named
-from firedata.formats.layout import (
+from firedata.core.paths import name_of, stem_of
+from firedata.core.samples import SPLITS
+from firedata.formats.annotation import Annotation, declared_size, decode_text, numbers
+from firedata.formats.box_lists import list_text
+from firedata.formats.declaration import (
     NEVER_IN_NAMES,
     Export,
+    Format,
     Layout,
+    Parsed,
     Placed,
     lines,
     whole_pixels,
     with_new_root,
 )
-from firedata.formats.tree import Tree, name_of, stem_of, tails
+from firedata.formats.label_file import LabelFile
 
 if TYPE_CHECKING:
     from lxml.etree import XMLParser
     from lxml.etree import _Element as Element
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
-_LIST_FILE = re.compile(r"(?i)(.*/|)ImageSets/(?:Main/)?([a-z]+)\.txt")
-_SUFFIX = re.compile(r"\.(jpe?g|png|bmp|xml)$")
 _DEVKIT = "VOCdevkit/VOC2007/"
 
 
-def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Annotation | None:
-    """The annotation in an XML file, or None if the XML is of another kind."""
-    root = _parse_xml(data, encoding)
+def _parse(file: LabelFile) -> Parsed | None:
+    root = _parse_xml(file.content, file.encoding)
     if _plain(root.tag) != "annotation":
         return None
     fields = _children(root)
@@ -46,13 +46,14 @@ def parse(data: bytes, file: str, encoding: str | None, one_based: bool) -> Anno
             f"{_text(fields, 'folder') or ''}/{name}".replace("\\", "/").strip("/") if name else ""
         )
     objects = [element for element in root.iter("{*}*") if _plain(element.tag) == "object"]
-    return Annotation(
-        file=file,
-        stem=stem_of(file),
+    annotation = Annotation(
+        file=file.name,
+        stem=stem_of(file.name),
         image=path,
         size=declared_size(_text(size, "width"), _text(size, "height")),
-        boxes=tuple(box for element in objects for box in _boxes(element, one_based)),
+        boxes=tuple(box for element in objects for box in _boxes(element, file.one_based)),
     )
+    return Parsed([annotation])
 
 
 @cache
@@ -120,9 +121,20 @@ def _boxes(element: Element, one_based: bool) -> list[Box]:
         if _plain(child.tag) == "bndbox":
             x0, y0, x1, y1 = _coordinates(child, _EDGES)
             xyxy = x0 - one_based, y0 - one_based, x1, y1
+            if degrees := _rotation(fields):  # CVAT writes a turned box unturned.
+                outline = corners(xyxy, degrees)
+                xyxy = envelope(outline)
             fits = len(outline) >= 6 and edge_gap(envelope(outline), xyxy) <= 2
             boxes.append(Box(label, xyxy, (outline,) * fits, difficult))
     return boxes
+
+
+def _rotation(fields: dict[str, Element]) -> float:
+    """The degrees in an <object>'s <attributes>, or 0."""
+    for attribute in fields["attributes"].iterchildren("{*}*") if "attributes" in fields else ():
+        if _text(pair := _children(attribute), "name") == "rotation":
+            return numbers([_text(pair, "value") or 0], f"line {attribute.sourceline}")[0]
+    return 0
 
 
 def _outline(polygon: Element) -> Polygon:
@@ -131,25 +143,6 @@ def _outline(polygon: Element) -> Polygon:
         return tuple(value for point in points for value in _coordinates(point, "xy"))
     count = sum(bool(re.fullmatch(r"x\d+", tag)) for tag in _children(polygon))
     return tuple(_coordinates(polygon, [f"{a}{n + 1}" for n in range(count) for a in "xy"]))
-
-
-def split_lists(tree: Tree) -> dict[str, dict[str, set[Split]]]:
-    """For each devkit folder, the splits that its lists give to each folded path's tails."""
-    devkits: dict[str, dict[str, set[Split]]] = {}
-    matches = [m for f in tree.files if f[-4:].lower() == ".txt" and (m := _LIST_FILE.fullmatch(f))]
-    for match in sorted(matches, key=lambda m: m[2].lower() == "trainval"):
-        split = split_named(match[2])
-        if split is None and match[2].lower() != "trainval":
-            continue
-        listed = devkits.setdefault(match[1].rstrip("/"), {})
-        for line in filter(str.strip, tree.read_text(match[0]).splitlines()):
-            path = _SUFFIX.sub("", fold(line.replace("\\", "/")))
-            for tail in tails(path):
-                if split:
-                    listed.setdefault(tail, set()).add(split)
-                elif "val" not in listed.setdefault(tail, set()):
-                    listed[tail].add("train")
-    return devkits
 
 
 _DOCUMENT = """\
@@ -203,40 +196,12 @@ def _image_sets(base: str, export: Export) -> dict[str, str]:
     return {f"{base}ImageSets/Main/{name}.txt": text for name, text in lists.items()}
 
 
-def _row(sample: Sample, classes: Sequence[str]) -> list[str]:
-    boxes = [(*whole_pixels(box.xyxy), classes.index(box.label)) for box in sample.boxes]
-    return [",".join(map(str, box)) for box in boxes]
-
-
 def _box_lists(export: Export) -> dict[str, str]:
-    def row(placed: Placed) -> str:
-        return " ".join(
-            [f"{export.root.as_posix()}/{placed.file}", *_row(placed.sample, export.data.classes)]
-        )
-
     return {
         **_image_sets(_DEVKIT, export),
-        **{f"2007_{split}.txt": lines(map(row, export.part(split))) for split in SPLITS},
+        **{f"2007_{split}.txt": list_text(export, split) for split in SPLITS},
         "classes.txt": lines(export.data.classes),
     }
-
-
-def stale_rows(
-    tree: Tree, samples: Sequence[Sample], classes: Sequence[str]
-) -> list[tuple[str, str]]:
-    """The (list, image) pairs in an output's `2007_*.txt` that its XML and ImageSets contradict."""
-    known = {sample.name: sample for sample in samples}
-    if "classes.txt" in tree.files:
-        classes = tree.read_text("classes.txt").splitlines()
-    stale = []
-    for split in (split for split in SPLITS if f"2007_{split}.txt" in tree.files):
-        rows = map(str.split, tree.read_text(f"2007_{split}.txt").splitlines())
-        for path, *boxes in filter(None, rows):
-            sample = known.get(stem_of(path))
-            named = sample and all(box.label in classes for box in sample.boxes)
-            if not (sample and named and (sample.subset, _row(sample, classes)) == (split, boxes)):
-                stale.append((f"2007_{split}.txt", name_of(path)))
-    return stale
 
 
 def _repoint(root: Path) -> dict[str, str]:
@@ -245,15 +210,14 @@ def _repoint(root: Path) -> dict[str, str]:
 
 
 # VOC's readers look for JPEGImages/<id>.jpg and nothing else.
-VOC = Layout(
-    "voc",
+_VOC = Layout(
     lambda sample: "JPEGImages",
     partial(_label_file, ""),
     partial(_image_sets, ""),
     image_formats=frozenset({"jpeg"}),
+    beside="VOC2007",
 )
-VOC_LIST = Layout(
-    "voc",
+_VOC_LIST = Layout(
     lambda sample: f"{_DEVKIT}JPEGImages",
     partial(_label_file, _DEVKIT),
     _box_lists,
@@ -261,4 +225,8 @@ VOC_LIST = Layout(
     not_in_names=re.compile(rf"\s|{NEVER_IN_NAMES.pattern}"),
     spaces_in_root=False,
     repoint=_repoint,
+    also_in="list",
+)
+FORMAT = Format(
+    "voc", ".xml", _parse, {"voc": _VOC, "voc-list": _VOC_LIST}, class_list="label_list.txt"
 )

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_choices
 from firedata.core.names import SIDECAR
+from firedata.core.paths import folder_of, suffix_of
 from firedata.core.samples import Sample
 from firedata.formats import sidecar
 from firedata.formats.anchor_files import anchor_files
-from firedata.formats.layout import Export, Layout
-from firedata.formats.layouts import BESIDE, layout_named
+from firedata.formats.declaration import Export, Layout
 from firedata.formats.placing import image_changes, place, with_fit_names
-from firedata.formats.tree import folder_of, suffix_of
+from firedata.formats.registry import BESIDE, layout_named
 from firedata.imaging.export import export_image
 from firedata.imaging.probe import SUFFIXES
 from firedata.workers.inventory import (

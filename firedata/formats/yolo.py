@@ -6,22 +6,38 @@ from pathlib import Path
 
 from firedata.core.boxes import Box, envelope
 from firedata.core.errors import BadFile
+from firedata.core.paths import stem_of
 from firedata.core.samples import SPLITS, Sample
-from firedata.formats.annotation import Annotation, numbers
-from firedata.formats.layout import Export, Layout, Placed, lines, with_new_root
-from firedata.formats.tree import stem_of
+from firedata.formats.annotation import Annotation, class_id, numbers
+from firedata.formats.declaration import (
+    Export,
+    Format,
+    Layout,
+    Parsed,
+    Placed,
+    lines,
+    with_new_root,
+)
+from firedata.formats.label_file import LabelFile
 from firedata.workers.seals import sealed
 
 _FAR_OUTSIDE = 2.0  # No overhang reaches this share of a side; such a value is in pixels.
 
 
-def parse(text: str, file: str, keypoints: bool = False) -> Annotation:
-    """Read a label file. Each box's label is its class id, until the class list is known."""
+def _parse(file: LabelFile) -> Parsed:
     boxes = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(file.text().splitlines(), 1):
         if fields := split_row(line):
-            boxes.append(_box(fields[:5] if keypoints else fields, f"line {number}"))
-    return Annotation(file=file, stem=stem_of(file), boxes=tuple(boxes), normalised=True)
+            posed = len(fields) > 7 and _has_keypoints(fields)
+            boxes.append(_box(fields[:5] if file.keypoints or posed else fields, f"line {number}"))
+    name = file.name
+    return Parsed([Annotation(file=name, stem=stem_of(name), boxes=tuple(boxes), normalised=True)])
+
+
+def _has_keypoints(fields: list[str]) -> bool:
+    """Whether x, y and a visibility follow a box. No outline has a coordinate of 2."""
+    flags = {field.rstrip("0").rstrip(".") if "." in field else field for field in fields[7::3]}
+    return len(fields) % 3 == 2 and "2" in flags and flags <= {"0", "1", "2"}
 
 
 def split_row(line: str) -> list[str]:
@@ -40,14 +56,12 @@ def _box(fields: list[str], place: str) -> Box:
         raise BadFile(
             f"{place}: {count} values; a row is `class x y width height`, or a class and x y pairs"
         )
-    class_id, *values = numbers(fields, place)
-    if class_id < 0 or class_id % 1:
-        raise BadFile(f"{place}: the class id {fields[0]} is not a whole number from 0 up")
+    number, *values = numbers(fields, place)
+    label = class_id(number, place)
     if count == 6:
         values.pop()  # A confidence.
     if max(values) > _FAR_OUTSIDE or min(values) < 1 - _FAR_OUTSIDE:
         raise BadFile(f"{place}: values must be shares of the image's size, from 0 to 1")
-    label = str(int(class_id))
     if count > 6:
         return Box(label, envelope(values), (tuple(values),))
     x, y, width, height = values
@@ -134,12 +148,11 @@ def _repoint_darknet(root: Path) -> dict[str, str]:
     return {**files, "obj.data": with_new_root(root / "obj.data", r"(?<== ).*(?=/[^/\n]+$)", root)}
 
 
-YOLO = Layout(
-    "yolo", lambda sample: f"images/{sample.subset}", _yolo_label, _data_yaml, repoint=_repoint_yaml
+_YOLO = Layout(
+    lambda sample: f"images/{sample.subset}", _yolo_label, _data_yaml, repoint=_repoint_yaml
 )
 # Darknet passes label paths to a shell unquoted, and drops every space in its .data file.
-DARKNET = Layout(
-    "yolo",
+_DARKNET = Layout(
     lambda sample: sample.subset,
     _darknet_label,
     _darknet_files,
@@ -147,4 +160,12 @@ DARKNET = Layout(
     not_in_names=re.compile(r"[^A-Za-z0-9._-]|^[.-]|(?<=^.{100}).+"),
     spaces_in_root=False,
     repoint=_repoint_darknet,
+)
+FORMAT = Format(
+    "yolo",
+    ".txt",
+    _parse,
+    {"yolo": _YOLO, "darknet": _DARKNET},
+    numbered=True,
+    absent_is_negative=True,
 )

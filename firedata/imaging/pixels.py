@@ -82,9 +82,7 @@ def _decode_deep(image: ImageFile, grey: bool) -> Array:
             levels = stretched(np.asarray(ImageOps.exif_transpose(file)))
             return levels if grey else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
     # Pillow keeps only the high byte of a colour image.
-    found = cv2.imdecode(
-        np.fromfile(image.path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-    )
+    found = cv2.imdecode(np.fromfile(image.path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if found is None:
         raise ValueError("its pixels cannot be read")
     return cv2.cvtColor(stretched(found), cv2.COLOR_BGR2GRAY if grey else cv2.COLOR_BGR2RGB)

@@ -61,6 +61,8 @@ def typed(text: Text, annotation: Any, name: str) -> Any:
     kinds = [k for k in (typing.get_args(annotation) if union else [annotation]) if k is not None]
     origins = {typing.get_origin(kind) or kind for kind in kinds}
     value = text.value
+    if name == "classes" and isinstance(value, dict):
+        value = {str(_path(text.base, source)): names for source, names in value.items()}
     if origins & {Dataset, Path, os.PathLike}:
         names = [value] if isinstance(value, str) else value
         many = bool(origins & {Dataset, Sequence})

@@ -15,7 +15,7 @@ MAX_BYTES = 1 << 20
 
 _SECTIONS = ("description", "settings", "read", "steps", "write")
 _REFERENCE = re.compile(r"\$\{([^}]*)\}")
-_MOST_DEPTH = 2  # No option takes more than a list or a map of strings.
+_MOST_DEPTH = 2  # No option takes more than a map of lists of strings.
 
 
 class Section(NamedTuple):
@@ -75,7 +75,7 @@ class _Nodes(NamedTuple):
     def value(self, node: yaml.Node, depth: int = 1) -> Any:
         if isinstance(node, yaml.ScalarNode):
             return None if not node.style and node.value in ("", "~", "null") else node.value
-        if depth >= _MOST_DEPTH:
+        if depth > _MOST_DEPTH or (depth == _MOST_DEPTH and isinstance(node, yaml.MappingNode)):
             raise BadOption(f"{self.place(node)}: this value is nested too deeply.")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]

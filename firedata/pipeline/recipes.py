@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError, check_choices, unknown
-from firedata.formats.layouts import BESIDE, LAYOUTS
+from firedata.formats.registry import BESIDE, LAYOUTS
 from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
 from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
 from firedata.pipeline.sources import read

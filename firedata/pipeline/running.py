@@ -12,7 +12,7 @@ from firedata.anchoring.models import patched_model
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
-from firedata.formats.layouts import layout_named
+from firedata.formats.registry import layout_named
 from firedata.formats.writing import check_root, write
 from firedata.pipeline.inputs import Inputs, read_inputs
 from firedata.pipeline.recipes import Recipe, Step, load_recipe

@@ -8,10 +8,11 @@ from typing import TypedDict, Unpack
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
 from firedata.core.names import DEFAULT_STORE
-from firedata.formats.classes import ClassRules, Names, Renames
-from firedata.formats.layouts import layout_named
-from firedata.formats.reading import check_read, merge, read_files
-from firedata.formats.source import Unlabelled
+from firedata.formats.classes import Classes, ClassRules, Names, Renames
+from firedata.formats.discovery.reader import Unlabelled
+from firedata.formats.merging import merge
+from firedata.formats.reading import check_read, read_files
+from firedata.formats.registry import layout_named
 from firedata.formats.writing import write
 from firedata.workers.outputs import StrPath, check_output
 from firedata.workers.parallel import parallel_map
@@ -21,7 +22,7 @@ Sources = StrPath | Sequence[StrPath]
 
 class ReadOptions(TypedDict, total=False):
     source_format: str | None
-    classes: Names
+    classes: Classes
     rename: Renames
     drop: Names
     only: Names
@@ -36,7 +37,7 @@ def read(
     source: Sources,
     *,
     source_format: str | None = None,
-    classes: Names = None,
+    classes: Classes = None,
     rename: Renames = None,
     drop: Names = None,
     only: Names = None,
@@ -49,7 +50,8 @@ def read(
     """Read one source, or merge several by class name.
 
     A source is a folder, a label file, a data.yaml or a zip, or else a version in `store`.
-    `classes` fixes the class order. `rename` maps old names to new ones. The boxes of classes in
+    `classes` fixes the class order; as `{source: names}` it names the ids of single sources.
+    `rename` maps old names to new ones. The boxes of classes in
     `drop`, or outside `only`, are removed. Bad files raise `BadInput` unless `skip_bad` is set.
     """
     data = read_unchecked(
@@ -80,7 +82,7 @@ def read_unchecked(
     source: Sources,
     *,
     source_format: str | None,
-    classes: Names,
+    classes: Classes,
     rename: Renames,
     drop: Names,
     only: Names,
@@ -95,7 +97,7 @@ def read_unchecked(
     paths = paths_of(source)
     versions = {path: _version(str(path), store) for path in paths if not path.exists()}
     files = [path for path in paths if versions.get(path) is None]
-    found = read_files(files, source_format, rules.order, unlabelled, encoding, one_based)
+    found = read_files(files, source_format, rules, unlabelled, encoding, one_based)
     datasets = [found.pop(0) if (data := versions.get(p)) is None else data for p in paths]
     check_read(datasets, skip_bad)
     return merge(datasets, rules)

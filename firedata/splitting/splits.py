@@ -15,7 +15,7 @@ from firedata.core.errors import BadOption, FiredataError, check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import SPLITS, Sample, Split
 from firedata.formats.classes import ClassRules
-from firedata.formats.reading import merge
+from firedata.formats.merging import merge
 from firedata.scenes.grouping import find_scenes, members_by_label
 from firedata.scenes.known import known_keys
 from firedata.splitting.balance import assign, quotas

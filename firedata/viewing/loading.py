@@ -14,9 +14,9 @@ from firedata.core.boxes import Box, Rect
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding
+from firedata.core.paths import stem_of, suffix_of
 from firedata.core.samples import ImageFile, Sample
 from firedata.formats.predictions import read_predictions
-from firedata.formats.tree import stem_of, suffix_of
 from firedata.imaging.digests import digest_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES

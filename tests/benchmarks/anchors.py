@@ -10,8 +10,8 @@ from sklearn.cluster import KMeans
 import firedata
 from firedata.anchoring.anchors import STOCK, box_sizes, score
 from firedata.anchoring.fitting import fit_sizes, iou_table
-from firedata.formats.survey import survey
-from firedata.formats.tree import Tree
+from firedata.formats.discovery.survey import survey
+from firedata.formats.discovery.tree import Tree
 
 SEEDS = 20
 

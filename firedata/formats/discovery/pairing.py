@@ -8,14 +8,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from firedata.core.names import fold
+from firedata.core.paths import folder_of, is_within, name_of, stem_of
 from firedata.core.samples import Split
 from firedata.formats.annotation import Annotation, split_named, split_of_folder
-from firedata.formats.tree import folder_of, is_within, name_of, stem_of
 
 # Folder names that tell what kind of file lies inside, and nothing of which picture it is.
 ROLE = re.compile(
     r"(?i)(jpeg)?images?|imgs?|photos?|pictures?|labels?|annotations?|annots?|anns?|xmls?|jsons?|txts?"
 )
+_UPLOAD = re.compile(r"(?!\d{4}(?:0\d|1[0-2])[0-3]\d)([0-9a-f]{8})(?:-|__)(?=.)")  # Not a date.
 _SAME_FOLDER, _TWIN_FOLDER = 1000, 500
 
 
@@ -23,6 +24,7 @@ class Pairs(NamedTuple):
     by_image: dict[str, list[Annotation]]  # More than one where several fit equally well.
     orphans: list[Annotation]
     ambiguous: list[tuple[Annotation, list[str]]]
+    respelled: set[str]  # The images whose label file spells their name in another way.
 
 
 class _Fit(NamedTuple):
@@ -155,7 +157,7 @@ def pair(annotations: Sequence[Annotation], images: Collection[str]) -> Pairs:
     ]
     for group, closeness in set(ranks):
         usual[group] = max(usual[group], closeness)
-    pairs = Pairs({}, [], [])
+    pairs = Pairs({}, [], [], set())
     best_fit: dict[str, _Fit] = {}
     for annotation, match, (group, closeness) in zip(annotations, matches, ranks, strict=True):
         if match is None:
@@ -178,7 +180,45 @@ def pair(annotations: Sequence[Annotation], images: Collection[str]) -> Pairs:
             best_fit[image], pairs.by_image[image] = fit, [annotation]
         else:
             pairs.orphans.append(annotation)
+    if pairs.orphans and (bare := [image for image in images if image not in pairs.by_image]):
+        _pair_respelled(pairs, bare)
     return pairs
+
+
+def _pair_respelled(pairs: Pairs, bare: Sequence[str]) -> None:
+    """Pair leftovers whose names an upload has changed, where each fits just the other."""
+    by_spelling = defaultdict(list)
+    for image in bare:
+        upload, plain = _spelling(stem_of(image))
+        by_spelling[plain].append((upload, image))
+    claims = defaultdict(list)
+    for annotation in pairs.orphans:
+        upload, plain = _spelling(annotation.stem or stem_of(annotation.image))
+        split = split_of_folder(folder_of(annotation.file))
+        fitting = [
+            image
+            for other, image in by_spelling.get(plain, ())
+            if (upload == other or not (upload and other))
+            and (not split or split_of_folder(folder_of(image)) in (None, split))
+            and fold(stem_of(image)) != fold(annotation.stem or stem_of(annotation.image))
+        ]
+        if len(fitting) == 1:
+            claims[fitting[0]].append(annotation)
+    sole = {image: found for image, found in claims.items() if len(found) == 1}
+    paired = {id(annotation) for (annotation,) in sole.values()}
+    pairs.orphans[:] = [annotation for annotation in pairs.orphans if id(annotation) not in paired]
+    pairs.by_image.update(sole)
+    pairs.respelled.update(sole)
+
+
+def _spelling(stem: str) -> tuple[str, str]:
+    """A stem's upload hash, and the rest with percent-encoding, spaces and punctuation evened."""
+    from urllib.parse import unquote
+
+    stem = fold(unquote(stem))
+    upload = _UPLOAD.match(stem)
+    plain = re.sub(r"[^\w.-]", "", re.sub(r"[ +]", "_", stem[upload.end() if upload else 0 :]))
+    return upload[1] if upload else "", plain
 
 
 def _closeness(annotation: Annotation, fit: _Fit) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""The files around YOLO labels that name the classes and the splits."""
+"""The files that name class ids: data.yaml, Darknet's .data and .names, and plain lists."""
 
 import os
 import re
@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from firedata.core.errors import BadFile, FiredataError
 from firedata.core.names import fold
+from firedata.core.paths import ancestors, folder_of, name_of, stem_of, suffix_of
 from firedata.core.samples import Split
 from firedata.formats.annotation import decode_text, split_named
-from firedata.formats.tree import Tree, ancestors, folder_of, name_of, stem_of, suffix_of
+from firedata.formats.discovery.tree import Tree
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".data")
-_CLASS_LIST = re.compile(r"(?i).*\.(names|labels)|(\w*classes|class_?names|labels?|names)\.txt")
+_NOTES = "notes.json"  # Label Studio's list of class ids.
+_CLASS_LIST = re.compile(
+    r"(?i).*\.(names|labels)|(\w*classes|class_?names|labels?|label_list|names)\.txt|notes\.json"
+)
 
 
 class Config(NamedTuple):
@@ -32,6 +38,8 @@ def is_class_list(file: str) -> bool:
 
 def parse_config(text: str, file: str) -> Config | None:
     """The configuration in a file, or None if it is YAML of another kind."""
+    if name_of(file) == _NOTES:
+        return _parse_notes(text, file)
     if suffix_of(file) not in CONFIG_SUFFIXES:
         return Config(file, _numbered(text.rstrip().splitlines()))
     if suffix_of(file) == ".data":
@@ -57,6 +65,23 @@ def parse_config(text: str, file: str) -> Config | None:
     path = document.get("path")
     path = path if isinstance(path, str) else ""
     return Config(file, names, _entries(document), path, "kpt_shape" in document)
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str
+
+
+class _Notes(msgspec.Struct):
+    categories: list[_Category]
+
+
+def _parse_notes(text: str, file: str) -> Config | None:
+    try:
+        categories = msgspec.json.decode(text, type=_Notes, strict=False).categories
+    except msgspec.DecodeError:
+        return None
+    return Config(file, {str(one.id): one.name for one in sorted(categories, key=lambda c: c.id)})
 
 
 def _numbered(names: list[Any]) -> dict[str, Any]:
@@ -103,18 +128,37 @@ def find_configs(tree: Tree, files: Sequence[str]) -> list[Config]:
             configs.append(parse_config(tree.read_text(file), file))
         except BadFile as error:
             raise FiredataError(f"{tree.show(file)}: {error}") from None
-    return [config for config in configs if config]
+    # Label Studio's classes.txt has the names of its notes, but need not be in the order of ids.
+    notes = {
+        (folder_of(c.file), *sorted(c.names.values()))
+        for c in configs
+        if c and name_of(c.file) == _NOTES
+    }
+    return [
+        c
+        for c in configs
+        if c
+        and not (
+            name_of(c.file) == "classes.txt"
+            and (folder_of(c.file), *sorted(c.names.values())) in notes
+        )
+    ]
 
 
-def class_list_for(folder: str, configs: Sequence[Config], tree: Tree) -> Config | None:
-    """The class list that governs a folder of labels: the nearest one, YAML first."""
+def class_list_for(
+    folder: str, configs: Sequence[Config], tree: Tree, others: set[str]
+) -> Config | None:
+    """The class list that governs a folder of labels: the nearest one, YAML first.
+
+    `others` are the folders of the other datasets in the tree.
+    """
     named = [config for config in configs if config.names]
     for above in ancestors(folder):
         near = [config for config in named if folder_of(config.file) == above]
         if near:
             break
-    else:
-        near = named
+    else:  # As in cfg/ or model_data/, but never the list of another dataset in the same heap.
+        near = [c for c in named if others.isdisjoint(ancestors(folder_of(c.file)))]
     near = [c for c in near if stem_of(c.file).lower() in ("data", "dataset")] or near
     near = [c for c in near if suffix_of(c.file) in CONFIG_SUFFIXES] or near
     if near and suffix_of(near[0].file) not in CONFIG_SUFFIXES:
@@ -136,29 +180,10 @@ def _folded(config: Config) -> dict[str, str]:
     return {class_id: fold(name) for class_id, name in config.names.items()}
 
 
-def listed_splits(
-    tree: Tree, configs: Sequence[Config], lists: Sequence[str]
-) -> tuple[dict[str, set[Split]], list[tuple[str, str]]]:
-    """The splits given to folders and images, and the (list, line) pairs that name no file.
-
-    `lists` are text files that are not labels; those named like `train.txt` count unasked.
-    """
-    places: dict[str, set[Split]] = {}
-    for config in configs:
-        for split, entry in config.entries:
-            place = tree.locate(f"{config.path}/{entry}", folder_of(config.file))
-            if place is not None:
-                places.setdefault(place, set()).add(split)
-    for file in lists:
-        named = None if "imagesets/" in file.lower() else split_named(stem_of(file))  # VOC's own.
-        if named and file not in places:
-            places[file] = {named}
-    missing = []
-    for file in [place for place in places if suffix_of(place) == ".txt"]:
-        splits = places.pop(file)
-        for line in filter(None, map(str.strip, tree.read_text(file).splitlines())):
-            if image := tree.locate(line, folder_of(file)):
-                places.setdefault(image, set()).update(splits)
-            else:
-                missing.append((file, line))
-    return places, missing
+def posed_folders(tree: Tree, given: Config | None) -> frozenset[str]:
+    """The folders whose data.yaml says that keypoints follow each box."""
+    if given:
+        return frozenset([""] * given.keypoints)
+    files = [file for file in tree.files if file.endswith((".yaml", ".yml"))]
+    posed = [file for file in files if b"kpt_shape" in tree.read_bytes(file).replace(b"\0", b"")]
+    return frozenset([""] * bool(posed) if posed == files else map(folder_of, posed))

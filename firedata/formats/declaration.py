@@ -1,12 +1,14 @@
-"""What a writer supplies: where images go, and the text of the files around them."""
+"""What declares a format: how its files are recognised and read, and the layouts it writes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.samples import SPLITS, Sample, Split
+from firedata.formats.annotation import Annotation
+from firedata.formats.label_file import LabelFile
 
 COMMON_IMAGES = frozenset({"jpeg", "png", "bmp", "webp", "tiff"})
 
@@ -36,7 +38,8 @@ class Export(NamedTuple):
 
 
 class Layout(NamedTuple):
-    reads_as: str  # The reader that takes this output.
+    """One way of arranging an output, for one family of trainers."""
+
     image_folder: Callable[[Sample], str]
     label_file: Callable[[Placed, Sequence[str]], tuple[str, bytes]] | None = None
     index_files: Callable[[Export], dict[str, str]] | None = None  # A name ending in / is a folder.
@@ -44,6 +47,32 @@ class Layout(NamedTuple):
     not_in_names: re.Pattern[str] = NEVER_IN_NAMES
     spaces_in_root: bool = True
     repoint: Callable[[Path], dict[str, str]] | None = None  # The files that hold absolute paths.
+    beside: str = ""  # The subfolder in which its labels can join another layout's output.
+    also_in: str = ""  # The format in which its index files repeat the labels.
+
+
+class Parsed(NamedTuple):
+    """What one label file says. `classes` is its own list of class names, in the order of ids."""
+
+    annotations: Sequence[Annotation]
+    classes: tuple[str, ...] | None = None
+
+
+class Format(NamedTuple):
+    """A label format. `parse` gives None for a file that is not of it, and raises `BadFile` for
+    one that is, but is malformed. Annotations are paired by their `stem` and `image`.
+    """
+
+    name: str
+    suffix: str
+    parse: Callable[[LabelFile], Parsed | None]
+    layouts: Mapping[str, Layout]  # By the names that `--to` takes.
+    file_per_image: bool = True
+    numbered: bool = False  # Boxes have class ids, which a class list beside them names.
+    absent_is_negative: bool = False  # Its trainers take an image with no label file as empty.
+    derived: bool = False  # Made from other labels, so read only where there are no others.
+    class_list: str = ""  # The name of a file that gives the order of its named classes.
+    embedded_image: Callable[[LabelFile], bytes] | None = None
 
 
 def lines(items: Iterable[str]) -> str:

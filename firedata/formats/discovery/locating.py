@@ -5,11 +5,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firedata.core.errors import FiredataError
-from firedata.core.names import SIDECAR
+from firedata.core.paths import is_within, printable, suffix_of
 from firedata.formats.annotation import split_named
-from firedata.formats.pairing import ROLE
-from firedata.formats.tree import Tree, folder_of, is_within, printable, suffix_of, unzip
-from firedata.formats.yolo_config import CONFIG_SUFFIXES, Config, load_config
+from firedata.formats.discovery.class_lists import (
+    CONFIG_SUFFIXES,
+    Config,
+    is_class_list,
+    load_config,
+)
+from firedata.formats.discovery.pairing import ROLE
+from firedata.formats.discovery.survey import LABEL_SUFFIXES
+from firedata.formats.discovery.tree import Tree, unzip
 from firedata.imaging.probe import SUFFIXES
 
 
@@ -20,9 +26,14 @@ class Located(NamedTuple):
     images_in: str = ""  # Only the images in this folder are read.
     config: Config | None = None  # The data.yaml that the user named.
     unpacked: bool = False
+    path: str = ""  # As the user named it.
 
 
 def locate(source: Path, encoding: str | None) -> Located:
+    return _locate(source, encoding)._replace(path=str(source))
+
+
+def _locate(source: Path, encoding: str | None) -> Located:
     if not source.exists():
         raise FiredataError(f"{source} does not exist.")
     path = Path(os.path.abspath(source))
@@ -41,7 +52,7 @@ def locate(source: Path, encoding: str | None) -> Located:
     if suffix in CONFIG_SUFFIXES:
         config, root = load_config(source, encoding)
         return Located(tree_at(root), printable(root.name), config=config)
-    if suffix in (".json", ".xml", ".txt"):
+    if suffix in LABEL_SUFFIXES:
         root = _above_roles(path.parent) or path.parent
         return Located(tree_at(root), printable(root.name), path.relative_to(root).as_posix())
     if not path.is_dir():
@@ -50,7 +61,7 @@ def locate(source: Path, encoding: str | None) -> Located:
         )
     tree = tree_at(path)
     suffixes = {suffix_of(file) for file in tree.files}
-    has_images, has_labels = suffixes & SUFFIXES.keys(), suffixes & {".json", ".xml", ".txt"}
+    has_images, has_labels = suffixes & SUFFIXES.keys(), suffixes & LABEL_SUFFIXES
     if bool(has_images) != bool(has_labels) and (above := _above_roles(path)):
         # Half of a dataset, such as `labels/` or `images/train`: the other half lies beside it.
         part = path.relative_to(above).as_posix()
@@ -73,15 +84,6 @@ def _above_roles(folder: Path) -> Path | None:
     return folder if wanted > 1 or beside or len(twins) <= 4 else None
 
 
-def sidecars(tree: Tree) -> dict[str, Path]:
-    """The sidecar of each firedata output in the tree, by folder, or of one that holds the tree."""
-    found = {folder_of(f): Path(tree.path(f)) for f in tree.files if f.endswith(SIDECAR)}
-    for above in tree.root.parents[:3]:
-        if (above / SIDECAR).is_file():
-            found.setdefault("", above / SIDECAR)
-    return found
-
-
 def files_to_read(located: Located) -> list[str]:
     """Every file but the label files outside the part that the user named."""
     if not located.labels_in:
@@ -89,5 +91,7 @@ def files_to_read(located: Located) -> list[str]:
     return [
         file
         for file in located.tree.files
-        if suffix_of(file) not in (".json", ".xml") or is_within(file, located.labels_in)
+        if suffix_of(file) not in LABEL_SUFFIXES - {".txt"}
+        or is_class_list(file)
+        or is_within(file, located.labels_in)
     ]

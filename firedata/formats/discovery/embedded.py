@@ -1,23 +1,23 @@
-"""The images that LabelMe files carry inside them."""
+"""The images that label files carry inside them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from firedata.core.errors import BadFile
 from firedata.core.samples import ImageFile
-from firedata.formats import labelme
 from firedata.formats.annotation import Annotation
-from firedata.formats.pairing import Pairs
-from firedata.formats.survey import load_json
-from firedata.formats.tree import Tree
+from firedata.formats.declaration import Format
+from firedata.formats.discovery.pairing import Pairs
+from firedata.formats.discovery.tree import Tree
+from firedata.formats.label_file import LabelFile
 from firedata.imaging.probe import probe
 from firedata.workers.parallel import parallel_map
 from firedata.workers.runtime import scratch_folder
 
 
 def embedded_images(
-    tree: Tree, pairs: Pairs, images: Mapping[str, ImageFile]
+    tree: Tree, declared: Format | None, pairs: Pairs, images: Mapping[str, ImageFile]
 ) -> dict[str, ImageFile]:
     """By label file, the images to take from inside: those with no sound file of the same size."""
     doubtful: list[tuple[Annotation, ImageFile | None]] = [
@@ -27,10 +27,10 @@ def embedded_images(
         image = images.get(file)
         if annotation.embedded and not (image and annotation.size == (image.width, image.height)):
             doubtful.append((annotation, image))
-    if not doubtful:
+    if not (doubtful and declared and declared.embedded_image):
         return {}
     numbered = [(number, annotation.file) for number, (annotation, _) in enumerate(doubtful)]
-    extract = partial(_extract, tree, scratch_folder())
+    extract = partial(_extract, declared.embedded_image, tree, scratch_folder())
     copies = parallel_map(extract, numbered, "Unpacking", bound="python")
     taken = {}
     for (annotation, image), copy in zip(doubtful, copies, strict=True):
@@ -49,10 +49,12 @@ def _stored_size(image: ImageFile) -> tuple[int, int]:
     return (image.height, image.width) if image.orientation >= 5 else (image.width, image.height)
 
 
-def _extract(tree: Tree, folder: Path, job: tuple[int, str]) -> ImageFile | str:
+def _extract(
+    unpack: Callable[[LabelFile], bytes], tree: Tree, folder: Path, job: tuple[int, str]
+) -> ImageFile | str:
     path = folder / str(job[0])
     try:
-        path.write_bytes(labelme.embedded_image(load_json(tree, job[1])))
+        path.write_bytes(unpack(LabelFile(tree, job[1])))
         return probe(str(path))
     except BadFile as error:
         return f"its embedded image cannot be used: {error}"

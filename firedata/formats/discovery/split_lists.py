@@ -1,0 +1,159 @@
+"""The splits that a source's data.yaml, list files and ImageSets give to its images."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from firedata.core.names import fold
+from firedata.core.paths import ancestors, folder_of, is_within, name_of, stem_of, suffix_of
+from firedata.core.samples import Split
+from firedata.formats.annotation import split_named, split_of_folder
+from firedata.formats.discovery.class_lists import Config
+from firedata.formats.discovery.tree import Tree
+from firedata.imaging.probe import SUFFIXES
+
+_DEVKIT_LIST = re.compile(r"(?i)(.*/|)ImageSets/(?:Main/)?(?:([^/]+)_)?([a-z]+)\.txt")
+# A path, and whatever follows it: a label file, boxes, or whether the image has one class.
+_LINE = re.compile(
+    rf"""(?i)["']?(.*?)(?:({"|".join(map(re.escape, [*SUFFIXES, ".xml"]))})["']?(?:\s.*)?|["']?)"""
+)
+_PRESENCE = re.compile(r"\s+(-1|0|1)$")
+
+
+class _Listing:
+    """What one kind of list says. A folder with a listed image in it is wholly up to the lists."""
+
+    def __init__(self) -> None:
+        self.splits: dict[str, set[Split]] = defaultdict(set)  # By image, or by a folder of them.
+        self.folders: set[str] = set()
+
+    def add(self, image: str, split: Split) -> None:
+        self.splits[image].add(split)
+        self.folders.add(folder_of(image))
+
+
+class SplitLists:
+    """Reads the lists on construction. `missing` has each (list, line) that names no image.
+
+    `texts` are the text files that may be lists. Where kinds of list overlap, `configs` come
+    first, then ImageSets if `devkit_first`, then files named like `train.txt`.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        images: Collection[str],
+        configs: Sequence[Config],
+        texts: Iterable[str],
+        devkit_first: bool,
+    ) -> None:
+        self._tree, self._images = tree, images
+        self.missing: list[tuple[str, str]] = []
+        self.files: set[str] = set()
+        self.configured, devkit, plain = _Listing(), _Listing(), _Listing()
+        for config in configs:
+            for split, entry in config.entries:
+                place = tree.locate(f"{config.path}/{entry}", folder_of(config.file))
+                if place is not None and suffix_of(place) == ".txt":
+                    self._read(self.configured, place, split, folder_of(config.file))
+                elif place is not None:
+                    self.configured.splits[place].add(split)
+        by_devkit = defaultdict(list)
+        for file in texts:
+            if found := _DEVKIT_LIST.fullmatch(file):
+                by_devkit[found[1].rstrip("/")].append(found)
+            elif "imagesets/" in file.lower() or file in self.files:
+                continue
+            elif named := split_named(stem_of(file)):
+                self._read(plain, file, named, folder_of(file))
+        for home, lists in by_devkit.items():
+            self._read_devkit(devkit, home, lists)
+        ordered = (self.configured, *((devkit, plain) if devkit_first else (plain, devkit)))
+        self._listings = [listing for listing in ordered if listing.splits]
+
+    def of(self, image: str) -> set[Split] | None:
+        """An image's splits: none if no list covers its folder, and None if the lists omit it."""
+        folder = folder_of(image)
+        for listing in self._listings:
+            places = (image, *ancestors(folder))
+            if splits := {s for p in places if p in listing.splits for s in listing.splits[p]}:
+                return splits
+            if folder in listing.folders:
+                return None
+        return set()
+
+    def _read_devkit(self, listing: _Listing, home: str, lists: list[re.Match[str]]) -> None:
+        """Lists for single classes count only where there are no others, as in VoTT's exports."""
+        lists = [found for found in lists if not found[2]] or lists
+        splits = {split_named(found[3]) for found in lists}
+        for found in sorted(lists, key=lambda found: found[3].lower() == "trainval"):
+            if split := split_named(found[3]):
+                self._read(listing, found[0], split, home, bool(found[2]))
+            elif found[3].lower() == "trainval":
+                rest = _Listing()
+                self._read(rest, found[0], "train", home, bool(found[2]))
+                for image in rest.splits.keys() - listing.splits.keys():
+                    listing.folders.add(folder_of(image))
+                    if "train" not in splits:
+                        listing.add(image, "train")
+
+    def _read(
+        self, listing: _Listing, file: str, split: Split, home: str, flagged: bool = False
+    ) -> None:
+        self.files.add(file)
+        for line in filter(None, map(str.strip, self._tree.read_text(file).splitlines())):
+            images = self._meant(_PRESENCE.sub("", line) if flagged else line, home, split)
+            if not images and not line.startswith("#"):
+                self.missing.append((file, line[:200]))
+            for image in images:
+                listing.add(image, split)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, dict[str, list[str]]]:
+        """The images by folded stem, and then by the folded name of their folder."""
+        found: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for image in self._images:
+            found[fold(stem_of(image))].setdefault(fold(name_of(folder_of(image))), []).append(
+                image
+            )
+        return found
+
+    def _meant(self, line: str, home: str, split: Split) -> list[str]:
+        """The images that best fit a line, whose path may be that of another machine."""
+        path, suffix = _parts(line)
+        *folders, stem = path.split("/")
+        by_folder = self._by_stem.get(stem, {})
+        candidates = by_folder.get(folders[-1]) if folders else None
+        if not candidates:
+            written = split_of_folder("/".join(folders[-2:]))
+            candidates = [
+                image
+                for images in by_folder.values()
+                for image in images
+                if (is_within(image, home) or home not in self._image_folders)
+                and (not written or split_of_folder(folder_of(image)) in (None, written))
+            ]
+        if len(candidates) < 2:
+            return candidates
+
+        def fit(image: str) -> tuple[int, ...]:
+            pairs = zip(folders[::-1], fold(image).split("/")[-2::-1], strict=False)
+            tail = next((n for n, (a, b) in enumerate([*pairs, (0, 1)]) if a != b))
+            own_split = split_of_folder(folder_of(image)) == split
+            return is_within(image, home), tail, suffix_of(image) == suffix, own_split
+
+        best = max(map(fit, candidates))
+        return [image for image in candidates if fit(image) == best]
+
+    @cached_property
+    def _image_folders(self) -> set[str]:
+        return {
+            above for folder in set(map(folder_of, self._images)) for above in ancestors(folder)
+        }
+
+
+def _parts(line: str) -> tuple[str, str]:
+    """The folded path on a line without its suffix, and that suffix."""
+    found = _LINE.fullmatch(fold(line.replace("\\", "/")))
+    return (found[1], found[2] or "") if found else (line, "")

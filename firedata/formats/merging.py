@@ -1,0 +1,67 @@
+"""Join datasets by class name."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from firedata.core.dataset import Dataset
+from firedata.core.findings import Finding, Kind
+from firedata.core.names import unique_names
+from firedata.core.samples import Sample
+from firedata.formats.classes import ClassRules, Resolved, resolve
+from firedata.formats.mending import without_repeats
+
+
+def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
+    """Join datasets by class name, giving every image a name of its own."""
+    redone = (Kind.UNLABELLED_CLASS, Kind.UNLISTED)
+    findings = [f for source in sources for f in source.findings if f.kind not in redone]
+    samples = [sample for source in sources for sample in source.samples]
+    used = Counter(box.label for sample in samples for box in sample.boxes)
+    resolved = resolve(used, [source.classes for source in sources], rules)
+    findings += [
+        Finding(Kind.CLASS_SPELLING, repr(old), f"read as {new!r} in {used[old]} boxes")
+        for old, new in resolved.respelled.items()
+    ]
+    names = unique_names([sample.name for sample in samples])
+    merged = [_settled(s, name, resolved, findings) for s, name in zip(samples, names, strict=True)]
+    if any(sample.split in ("val", "test") for sample in merged):
+        findings += [Finding(Kind.UNLISTED, s.image.shown) for s in merged if s.split is None]
+    findings += _unlabelled_classes(merged)
+    merged.sort(key=lambda sample: sample.name)
+    inputs = tuple(path for source in sources for path in source.inputs)
+    unchanged = len(sources) == 1 and None not in resolved.new_name.values()
+    anchors = sources[0].anchors if unchanged else None
+    return Dataset(tuple(merged), resolved.classes, tuple(findings), inputs, anchors)
+
+
+def _unlabelled_classes(samples: Sequence[Sample]) -> list[Finding]:
+    """A source that labels fire alone teaches a detector that its smoke is background."""
+    labelled: dict[str, set[str]] = defaultdict(set)
+    for sample in samples:
+        # A few images that were added to an output by hand are no source of their own.
+        if sample.boxes and not sample.generated and not sample.root.drawn.get("added"):
+            labelled[sample.root.source].update(box.label for box in sample.boxes)
+    return [
+        Finding(Kind.UNLABELLED_CLASS, source, f"no {label} box; any {label} in it is background")
+        for source, labels in labelled.items()
+        for label in sorted(set().union(*labelled.values()) - labels)
+    ]
+
+
+def _settled(sample: Sample, name: str, resolved: Resolved, findings: list[Finding]) -> Sample:
+    """The sample under its final name, with its final classes and no repeated box."""
+    file, boxes, changed = sample.image.shown, [], name != sample.name
+    if changed:
+        findings.append(Finding(Kind.RENAMED, file, f"now {name}: another image has its stem"))
+    for box in sample.boxes:
+        label = resolved.new_name[box.label]
+        changed |= label != box.label
+        if label is None:
+            findings.append(Finding(Kind.DROPPED_CLASS, file, box.label))
+        else:
+            boxes.append(box if label == box.label else replace(box, label=label))
+    kept, repeats = without_repeats(boxes) if len(boxes) > 1 else (tuple(boxes), [])
+    findings += [Finding(kind, file, detail) for kind, detail in repeats]
+    return replace(sample, name=name, boxes=kept) if changed or repeats else sample
