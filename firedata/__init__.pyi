@@ -10,6 +10,7 @@ from firedata.augmenting.augment import augment as augment
 from firedata.augmenting.resize import resize as resize
 from firedata.augmenting.tile import tile as tile
 from firedata.core.boxes import Box as Box
+from firedata.core.boxes import Maker as Maker
 from firedata.core.dataset import Anchors as Anchors
 from firedata.core.dataset import Counts as Counts
 from firedata.core.dataset import Dataset as Dataset
@@ -18,11 +19,13 @@ from firedata.core.errors import BadOption as BadOption
 from firedata.core.errors import FiredataError as FiredataError
 from firedata.core.findings import Finding as Finding
 from firedata.core.findings import Kind as Kind
+from firedata.core.masks import Mask as Mask
 from firedata.core.samples import ImageFile as ImageFile
 from firedata.core.samples import Origin as Origin
 from firedata.core.samples import Sample as Sample
 from firedata.evaluating.evaluation import Evaluation as Evaluation
 from firedata.evaluating.evaluation import evaluate as evaluate
+from firedata.formats.video import frames as frames
 from firedata.formats.writing import repoint as repoint
 from firedata.formats.writing import write as write
 from firedata.formats.writing import write_folds as write_folds
@@ -39,7 +42,6 @@ from firedata.pipeline.sources import read_backgrounds as read_backgrounds
 from firedata.pipeline.starting import init as init
 from firedata.pipeline.steps import derive as derive
 from firedata.reporting.datasheet import report as report
-from firedata.scenes.video import frames as frames
 from firedata.splitting.splits import folds as folds
 from firedata.splitting.splits import split as split
 from firedata.synthesis.fitting import fit_keyer as fit_keyer

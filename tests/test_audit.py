@@ -1,9 +1,12 @@
+import inspect
 from pathlib import Path
 
 import cv2
+import numpy as np
+import pytest
 
 import firedata
-from painting import FIRE, FIRE_ROW, SAMPLES, encoded, kinds_of, picture, tree, voc
+from painting import FIRE, FIRE_ROW, SAMPLES, boxes_of, encoded, kinds_of, picture, tree, voc
 
 
 def with_copies():
@@ -51,3 +54,30 @@ def test_the_tables_add_up(forest):
     assert {label: sum(row.values()) for label, row in found.sizes.items()} == found.splits[
         "train"
     ].boxes
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_dedupe_keeps_an_object_that_only_the_smaller_copy_labels(forest, mirrored):
+    photo = firedata.decode(forest.samples[7].image)
+    small = cv2.resize(photo, (224, 160), interpolation=cv2.INTER_AREA)[:, :: -1 if mirrored else 1]
+    smoke = ("smoke", 124, 20, 204, 60) if mirrored else ("smoke", 20, 20, 100, 60)
+    fire = ("fire", 50, 100, 75, 125) if mirrored else ("fire", 149, 100, 174, 125)
+    files = {"a.jpg": encoded(photo), "a.xml": voc(("fire", 300, 200, 350, 250), size=(448, 320))}
+    files |= {"b.jpg": encoded(small), "b.xml": voc(fire, smoke, image="b.jpg", size=(224, 160))}
+    ((own, taken),) = boxes_of(firedata.dedupe(firedata.read(tree(files)))).values()
+    assert own == ("fire", 300, 200, 350, 250)
+    assert taken == pytest.approx(("smoke", 40, 40, 200, 120), abs=2)
+
+
+def test_thinning_compares_each_frame_with_few_others(monkeypatch):
+    rng, base, files = np.random.default_rng(0), picture((), (160, 120)), {"classes.txt": "fire"}
+    for n in range(300):
+        files[f"{n}.jpg"] = encoded(
+            (base + rng.normal(0, 3, base.shape)).clip(0, 255).astype("uint8")
+        )
+        files[f"{n}.txt"] = f"0 {n % 15 / 16 + 0.05} {n % 150 // 15 / 11 + 0.05} 0.02 0.02"
+    module, calls = inspect.getmodule(firedata.dedupe), []
+    compare = module.labels_agree
+    monkeypatch.setattr(module, "labels_agree", lambda *args: calls.append(1) or compare(*args))
+    assert len(firedata.dedupe(firedata.read(tree(files)), thin=0.8)) == 150
+    assert len(calls) < 600

@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import firedata
-from painting import FIRE, FIRE_ROW, coco, dataset, tree
+from painting import FIRE, FIRE_ROW, coco, dataset, kinds_of, tree
 
 
 def random_case(seed):
@@ -110,3 +110,65 @@ def test_ids_that_could_be_stems_are_not_guessed():
     with pytest.raises(firedata.FiredataError, match="ids or the images' stems"):
         firedata.evaluate(data, path)
     assert firedata.evaluate(data, path, first_id=1).results[0].map50 == 1
+
+
+def scored(source, rows, split=None):
+    data = source if isinstance(source, firedata.Dataset) else firedata.read(source)
+    (found,) = firedata.evaluate(data, tree(rows, "p"), split, resamples=0).results
+    return found.map50, found.precision, kinds_of(found)
+
+
+@pytest.mark.parametrize("score", [0.96, 0.4])
+def test_a_confidence_in_the_second_column_is_read(small, score):
+    rows = {f"{name}.txt": f"0 {score} {FIRE_ROW[2:]}" for name in "ab"}
+    assert scored(small, rows) == (1, 1, ["score-second"])
+
+
+def test_rows_that_a_second_run_appended_count_once(small):
+    rows = {"a.txt": f"{FIRE_ROW} 0.9\n" * 2, "b.txt": f"{FIRE_ROW} 0.8"}
+    assert scored(small, rows) == (1, 1, ["repeated-prediction"])
+
+
+def test_predictions_for_no_image_or_off_it_are_named(small, cli):
+    rows = {
+        "a.txt": f"{FIRE_ROW} 0.9\n0 1 0.5 0.4 0.4 0.1",
+        "b.jpg.txt": f"{FIRE_ROW} 1",
+        "zz.txt": "",
+    }
+    assert scored(small, rows) == (1, 1, ["off-image", "stray-prediction"])
+    assert "zz.txt" in cli("evaluate", small, "--predictions", "p")
+
+
+OTHER_ROW = "0 0.8 0.8 0.2 0.2"
+
+
+@pytest.fixture
+def namesakes():
+    files = {"images/train/a.jpg": None, "labels/train/a.txt": FIRE_ROW, "classes.txt": "fire"}
+    source = tree(files | {"images/val/a.jpg": None, "labels/val/a.txt": OTHER_ROW})
+    firedata.convert(source, "out")
+
+
+@pytest.mark.parametrize("source", ["src", "out"])
+def test_a_renamed_image_gets_its_own_predictions(namesakes, source):
+    assert scored(source, {"a.txt": f"{OTHER_ROW} 1"}, "val") == (1, 1, ["shared-stem"])
+    assert scored(source, {"a.txt": f"{FIRE_ROW} 1", "a_2.txt": f"{OTHER_ROW} 1"}, "val") == (
+        1,
+        1,
+        [],
+    )
+
+
+def test_a_stem_that_two_scored_images_share_is_refused():
+    files = {"images/test/a.jpg": None, "labels/test/a.txt": FIRE_ROW, "classes.txt": "fire"}
+    with pytest.raises(firedata.FiredataError, match="cannot be told apart"):
+        scored([tree(files, "one"), tree(files, "two")], {"a.txt": f"{FIRE_ROW} 1"})
+
+
+@pytest.mark.parametrize("found", [0, 2])
+def test_a_difficult_box_neither_counts_nor_penalises(found):
+    data = dataset({"a": [FIRE], "b": [FIRE]})
+    a, b = data.samples
+    data = data.with_samples([a, replace(b, boxes=(replace(b.boxes[0], difficult=True),))])
+    on_it = "".join(f"{FIRE_ROW} 0.9{n}\n" for n in range(found))
+    assert scored(data, {"a.txt": f"{FIRE_ROW} 0.5", "b.txt": on_it}) == (1, 1, [])

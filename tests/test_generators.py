@@ -201,3 +201,20 @@ def test_tiles_hold_each_object_whole_and_a_set_share_is_empty():
     assert whole == {box[1] for box in boxes}
     assert data.counts()["test"].negatives / len(data) == pytest.approx(0.25, abs=0.05)
     assert all(Path(sample.image.path).is_file() for sample in data.samples)
+
+
+@pytest.mark.parametrize(
+    "front", [(420, 1030, 3420, 1130), (1900, 100, 1960, 2100), (50, 900, 3800, 903)]
+)
+@pytest.mark.parametrize("overlap", [0, 0.2])
+def test_an_object_longer_than_a_tile_has_a_box_wherever_it_shows(front, overlap):
+    data = firedata.tile(
+        dataset({"a": [("fire", *front)]}, size=(3840, 2160)), overlap=overlap, empty=1
+    )
+    covered = np.zeros((2160, 3840), bool)
+    for sample in data.samples:
+        assert sample.boxes or not paint_of(firedata.decode(sample.image), "fire").any()
+        for box in sample.boxes:
+            x0, y0, x1, y1 = map(round, box.moved(1, 1, *sample.origin.drawn["crop"][:2]).xyxy)
+            covered[y0:y1, x0:x1] = True
+    assert covered[front[1] : front[3], front[0] : front[2]].mean() > 0.85

@@ -1,7 +1,10 @@
 """Public datasets, in the folder that FIREDATA_SHARED names."""
 
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -59,3 +62,23 @@ def test_iffdm_on_wildfire_photos(shared):
     settings = {"source": shared / "data/wildfire-voc", "backgrounds": shared / "data/backgrounds"}
     counts = firedata.run("iffdm", "out", settings).data.counts()
     assert [part.origins["real"] for part in counts.values()] == [620, 69, 77]
+
+
+def test_every_known_fault_stays_mended(shared):
+    awaiting = (
+        "same-name",
+        "cutouts-from",
+        "dedupe-hides",
+        "roboflow-rotated",
+        "resplit-",
+        "add-changes",
+    )
+    shutil.copytree(
+        shared / "faults",
+        "faults",
+        ignore=lambda _, names: [n for n in names if n.startswith(awaiting)],
+    )
+    tools = {"FIREDATA": str(Path(sys.executable).with_name("firedata")), "PYTHON": sys.executable}
+    command = ["bash", shared / "check_faults.sh", "faults"]
+    done = subprocess.run(command, env=os.environ | tools, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

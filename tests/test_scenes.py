@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -60,25 +58,3 @@ def watermarked(seed):
 @pytest.mark.parametrize("draw", [night_fire, flat_sky, watermarked])
 def test_unrelated_lookalikes_do_not_chain(draw):
     assert np.bincount(labels(map(draw, range(120)))).max() <= 3
-
-
-def video(name, pictures):
-    writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"MJPG"), 10, (160, 120))
-    for pixels in pictures:
-        writer.write(pixels)
-    writer.release()
-    return name
-
-
-def test_frames_samples_by_rate_or_by_change_and_its_names_make_one_scene():
-    clip = video("my clip.avi", [picture((), (160, 120), n // 15) for n in range(30)])
-    names = [path.name for path in firedata.frames(clip, "rate")]
-    assert names == [f"my_clip_avi-0000{n}0.jpg" for n in range(3)]
-    assert [path.stem[-2:] for path in firedata.frames(clip, "change", change=0.1)] == ["00", "15"]
-    assert firedata.audit(firedata.read("change", unlabelled="negative")).scenes == 1
-
-
-def test_a_damaged_video_is_named():
-    Path("bad.mp4").write_bytes(b"nothing")
-    with pytest.raises(firedata.FiredataError, match=r"bad\.mp4 cannot be played"):
-        firedata.frames("bad.mp4", "out")

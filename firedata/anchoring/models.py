@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from msgspec.structs import replace
 
 from firedata.anchoring.anchors import AnchorReport, box_sizes
 from firedata.core.dataset import Anchors, Dataset
 from firedata.core.errors import FiredataError
 from firedata.formats.anchor_files import anchor_files, pairs_text, yolov5_block
+from firedata.formats.trainers import augmented_already
 from firedata.imaging.plots import size_plot
 from firedata.workers.outputs import StrPath, staged
 
@@ -37,23 +39,36 @@ def write_anchors(
     for model in map(Path, models):
         if model.name in files:
             raise FiredataError(f"Two outputs would be called {model.name}. Rename the model file.")
-        files[model.name] = patched_model(model, fitted, classes)
+        files[model.name] = patched_model(model, replace(data, anchors=fitted))
     with staged(out, (*data.inputs, *models), overwrite) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
     return [Path(out, name) for name in files]
 
 
-def patched_model(model: Path, anchors: Anchors | None, classes: int) -> bytes:
-    """The content of a YOLOv5 `.yaml` or a Darknet `.cfg`, changed to suit a dataset."""
-    text = model.read_text("utf-8-sig", "surrogateescape")
+def patched_model(model: Path, data: Dataset) -> bytes:
+    """The content of a YOLOv5 `.yaml` or a Darknet `.cfg`, changed to suit a dataset's anchors."""
+    text, classes = model.read_text("utf-8-sig", "surrogateescape"), len(data.classes)
     try:
-        if anchors is None:
+        if data.anchors is None:
             raise FiredataError("there are no anchors to put in it. Make `anchors` the last step.")
-        patched = (patch_cfg if model.suffix == ".cfg" else patch_yaml)(text, anchors, classes)
+        if model.suffix == ".cfg":
+            text = with_schedule(patch_cfg(text, data.anchors, classes), data)
+        else:
+            text = patch_yaml(text, data.anchors, classes)
     except FiredataError as error:
         raise FiredataError(f"{model}: {error}") from None
-    return patched.encode(errors="surrogateescape")
+    return text.encode(errors="surrogateescape")
+
+
+def with_schedule(cfg: str, data: Dataset) -> str:
+    """Set a Darknet model's length of training, and turn off what `data` has had already."""
+    batches = max(2000 * len(data.classes), 6000, len(data.subset("train")))
+    values: dict[str, object] = {"max_batches": batches, "policy": "steps", "scales": ".1,.1"}
+    values["steps"] = f"{batches * 8 // 10},{batches * 9 // 10}"
+    values |= {name.removesuffix("lr"): 0 for name in augmented_already(data)}
+    net = r"(?ims)^[ \t]*\[net(work)?\].*?(?=^[ \t]*\[|\Z)"
+    return re.sub(net, lambda section: _with_values(section[0], **values), cfg, count=1)
 
 
 def _per_head(anchors: int, heads: int) -> int:
@@ -91,7 +106,10 @@ def patch_cfg(text: str, anchors: Anchors, classes: int) -> str:
     heads = [number for number, name in enumerate(names) if name in _HEADS]
     if not heads:
         raise FiredataError("not a Darknet model with a [yolo] section.")
-    count = len(anchors.stretch)
+    if anchors.size % 32:
+        raise FiredataError(f"Darknet needs a size that 32 divides, and not {anchors.size}.")
+    letterboxed = re.search(r"(?m)^[ \t]*letter_box[ \t]*=[ \t]*1", text)
+    sizes, count = anchors.long_side if letterboxed else anchors.stretch, len(anchors.stretch)
     step = _per_head(count, len(heads))
 
     def old_mask(head: int) -> list[int]:
@@ -103,7 +121,7 @@ def patch_cfg(text: str, anchors: Anchors, classes: int) -> str:
         mask = ",".join(map(str, range(rank * step, rank * step + step)))
         values = {
             "mask": mask,
-            "anchors": pairs_text(anchors.stretch),
+            "anchors": pairs_text(sizes),
             "classes": classes,
             "num": count,
         }

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from random import Random
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from firedata.augmenting.sources import hands
-from firedata.core.boxes import Box, Rect, area, clip_polygon, intersection, polygon_area
+from firedata.core.boxes import area, intersection
 from firedata.core.dataset import Dataset
 from firedata.core.samples import ImageFile, Origin, Sample
 from firedata.imaging.generating import Generator, Made
+from firedata.imaging.outlines import covered_share
 from firedata.imaging.pixels import Array, decode, halvings_for
 from firedata.workers.parallel import parallel_map
 
@@ -62,7 +62,7 @@ def _cutout(style: CutoutStyle, colour: list[int], source: Sample, rng: Random) 
         x, y = rng.randint(0, width - side), rng.randint(0, height - side)
         hole = x, y, x + side, y + side
         touched = [box for box in source.boxes if area(intersection(box.xyxy, hole))]
-        if all(_cover(box, [*holes, hole]) <= MOST_COVER for box in touched):
+        if all(covered_share(box, [*holes, hole]) <= MOST_COVER for box in touched):
             holes.append(hole)
             if len(holes) == style.holes:
                 break
@@ -71,16 +71,3 @@ def _cutout(style: CutoutStyle, colour: list[int], source: Sample, rng: Random) 
         pixels[y0:y1, x0:x1] = colour
     origin = Origin.made("cutout", [source.origin], holes=holes, fill=colour)
     return Made(pixels, source.boxes, origin)
-
-
-def _cover(box: Box, holes: Sequence[Rect]) -> float:
-    """The share of a box, or of its outline if that is more, under the union of the holes."""
-    parts = [part for hole in holes if area(part := intersection(hole, box.xyxy))]
-    xs, ys = (sorted({v for part in parts for v in part[axis::2]}) for axis in (0, 1))
-    cells = [(x0, y0, x1, y1) for x0, x1 in pairwise(xs) for y0, y1 in pairwise(ys)]
-    cells = [cell for cell in cells if any(area(intersection(cell, part)) for part in parts)]
-    cover = sum(map(area, cells)) / area(box.xyxy)
-    if whole := sum(map(polygon_area, box.polygons)):
-        hidden = sum(polygon_area(clip_polygon(p, cell)) for p in box.polygons for cell in cells)
-        cover = max(cover, hidden / whole)
-    return cover

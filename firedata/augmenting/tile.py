@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from firedata.augmenting.survival import Cropped, crop_boxes
-from firedata.core.boxes import Rect, intersection
+from firedata.core.boxes import Box, Rect, intersection
 from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import check_range
@@ -35,7 +35,8 @@ def tile(
 ) -> Dataset:
     """Replace each image larger than `size` with tiles, which stay in its split and scene.
 
-    Every object that fits a tile is whole in at least one. `empty` is the share of each split's
+    Every object that fits a tile is whole in at least one, and a longer one has a box in each
+    tile that shows enough of it. `empty` is the share of each split's
     tiles that hold no object; 1 keeps them all.
     """
     check_range("--size", size, 32, 8192)
@@ -111,11 +112,28 @@ def _plan(sample: Sample, size: int, overlap: float) -> list[_Tile]:
         return next((t for t in fitting if not t.cropped.slivers), None) or next(tiles_near(x, y))
 
     tiles = [cleanest(x, y) for y in starts(1) for x in starts(0)]
+
+    def centred(rect: Rect) -> tuple[float, float]:
+        return (rect[0] + rect[2] - sides[0]) / 2, (rect[1] + rect[3] - sides[1]) / 2
+
+    def labels(one: _Tile, box: Box, part: Rect) -> bool:
+        return intersection(part, one.window) == part and bool(crop_boxes([box], one.window).kept)
+
     for box in sample.boxes:
-        if not any(intersection(box.xyxy, t.window) == box.xyxy for t in tiles):
-            x, y = ((box.xyxy[i] + box.xyxy[i + 2] - sides[i]) / 2 for i in (0, 1))
-            if box.width < sides[0] and box.height < sides[1]:
-                tiles.append(cleanest(x, y, box.xyxy))
+        if box.width < sides[0] and box.height < sides[1]:
+            if not any(labels(one, box, box.xyxy) for one in tiles):
+                tiles.append(cleanest(*centred(box.xyxy), box.xyxy))
+            continue
+        # Moving a tile off a sliver may have left part of a long object in none.
+        steps = [math.ceil(side * 4 / size) for side in (box.width, box.height)]
+        for column, row in product(range(steps[0] + 1), range(steps[1] + 1)):
+            x, y = (
+                box.xyxy[0] + box.width * column / steps[0],
+                box.xyxy[1] + box.height * row / steps[1],
+            )
+            if not any(labels(one, box, (x, y, x, y)) for one in tiles):
+                extra = next(tiles_near(*centred((x, y, x, y))))
+                tiles += [extra] if labels(extra, box, (x, y, x, y)) else []
     return [
         t for t in {t.window: t for t in tiles}.values() if t.cropped.kept or not t.cropped.slivers
     ]

@@ -53,7 +53,18 @@ def application(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # It was closed before the start.
+            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     set_threshold(100_000)  # Datasets are many small objects with no cycles among them.
     # Workers hold BLAS to one thread anyway, and the threads that it starts with spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="firedata")
+    try:
+        application(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="firedata")
+    except OSError as error:  # Help that could not be printed.
+        sys.exit(f"Error: {error.strerror}")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again on exit, and print the exception.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -58,4 +58,5 @@ def anchors(
         table(["k", *heads], rows)
     say(f"\nWrote {', '.join(map(str, files))}" if files else "\n-o DIR writes the anchor files.")
     patched = next((f for f in files[4:] if f.suffix != ".cfg"), "PATCHED_MODEL.yaml")
-    say(f"So that YOLOv5 keeps them, train with: --cfg {patched} --imgsz {size} --noautoanchor")
+    if not model or any(file.suffix != ".cfg" for file in model):
+        say(f"So that YOLOv5 keeps them, add: --cfg {patched} --imgsz {size} --noautoanchor")

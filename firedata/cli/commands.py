@@ -1,7 +1,6 @@
 """Turn a function into a command: spread its option groups out, and report its errors."""
 
 import inspect
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -59,7 +58,6 @@ def _guarded(work: Callable[[], None], running: Running, values: dict[str, Any])
         fail(str(error))
         raise typer.Exit(1) from None
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(141) from None
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

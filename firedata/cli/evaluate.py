@@ -35,6 +35,8 @@ def evaluate(
     """Score a detector's predictions against a split."""
     from msgspec.structs import asdict
 
+    from firedata.cli.summaries import show_findings
+
     found = firedata.evaluate(
         reading.read(sources),
         predictions,
@@ -55,6 +57,7 @@ def evaluate(
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     names = [scores.predictions for scores in found.results]
     table(["", *names], [row for row in rows if any(value is not None for value in row[1:])])
+    show_findings([finding for scores in found.results for finding in scores.findings])
     if out:
         say(f"\nWrote curves and pictures to {out}. True boxes are cyan, predicted ones magenta.")
 

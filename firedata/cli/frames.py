@@ -24,8 +24,11 @@ def frames(
     json: Json = False,
 ) -> None:
     """Sample videos by rate or by change, for labelling."""
+    from firedata.cli.summaries import show_findings
+
     paths = firedata.frames(videos, out, fps=fps, change=change, overwrite=overwrite)
     if json:
-        print_json({"out": out, "frames": paths})
+        print_json({"out": out, "frames": list(paths), "findings": paths.findings})
     else:
         say(f"Wrote {len(paths):,} frames to {out}", "bold green")
+        show_findings(paths.findings)

@@ -13,6 +13,7 @@ from firedata.core.samples import Split
 _LISTED_IN_FULL = (
     Kind.SPLIT_RATIOS,
     Kind.NO_FUSION,
+    Kind.DAMAGED_VIDEO,
     Kind.UNLABELLED_CLASS,
     Kind.BURNING_BACKGROUND,
 )

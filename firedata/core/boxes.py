@@ -2,25 +2,67 @@
 
 import cmath
 import math
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
+from xxhash import xxh32_hexdigest
+
+from firedata.core.masks import Mask
+from firedata.core.names import unique_names
 
 Rect = tuple[float, float, float, float]  # x0, y0, x1, y1
 Polygon = tuple[float, ...]  # x, y, x, y, ...
 
+_pack = struct.Struct("<4d").pack
+
 DECIMALS = 2  # Coordinates are held to 0.01 px, so that repeated conversions do not drift.
 
 
-class Box(Struct, frozen=True, gc=False):
-    """One object. `polygons` is its outline, in one or more parts, where that is known."""
+class Maker(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Who made a box: the source that its image came from, a person since, or a named model."""
+
+    kind: Literal["source", "person", "model"]
+    name: str = ""
+
+
+SOURCE, PERSON = Maker("source"), Maker("person")
+
+
+class Box(Struct, frozen=True, gc=False, eq=False):
+    """One object, as a label or as a prediction.
+
+    `polygons` is its outline in one or more parts, and `mask` its pixels, where those are known.
+    `score` is a model's confidence. `id` tells it from the other boxes of its image, and lasts
+    through edits, renames, resizing and tiling; if none is given, it is made from `xyxy`.
+
+    Boxes are equal if they mark an object in the same way, whatever their ids, makers and scores.
+    """
 
     label: str
     xyxy: Rect
     polygons: tuple[Polygon, ...] = ()
     difficult: bool = False
     crowd: bool = False
+    id: str = ""
+    maker: Maker = SOURCE
+    score: float | None = None
+    mask: Mask | None = None
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            force_setattr(self, "id", id_for(self.xyxy))
+
+    def _marking(self) -> tuple[object, ...]:
+        return self.label, self.xyxy, self.polygons, self.difficult, self.crowd, self.mask
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Box) and self._marking() == other._marking()
+
+    def __hash__(self) -> int:
+        return hash(self._marking())
 
     @property
     def width(self) -> float:
@@ -41,7 +83,17 @@ class Box(Struct, frozen=True, gc=False):
             return tuple(moved)
 
         polygons = tuple(map(move, self.polygons))
-        return replace(self, xyxy=envelope(move(self.xyxy)), polygons=polygons)
+        mask = self.mask and self.mask.oriented(transpose, sx < 0, sy < 0)
+        return replace(self, xyxy=envelope(move(self.xyxy)), polygons=polygons, mask=mask)
+
+    def clipped(self, xyxy: Rect) -> Box:
+        """The box cut down to a rectangle inside it, with its mask. The outline stays as it is."""
+        mask, (x0, y0, _, _) = self.mask, self.xyxy
+        if mask and xyxy != self.xyxy:
+            across = [(x - x0) / self.width for x in xyxy[::2]]
+            down = [(y - y0) / self.height for y in xyxy[1::2]]
+            mask = mask.cropped(max(across[0], 0), max(down[0], 0), across[1], down[1])
+        return replace(self, xyxy=xyxy, mask=mask)
 
     def oriented(self, orientation: int, width: int, height: int) -> Box:
         """Apply an EXIF orientation (1-8). `width` and `height` are those of the result."""
@@ -62,6 +114,20 @@ ORIENTATIONS = {
     7: (True, True, True),
     8: (True, False, True),
 }
+
+
+def id_for(xyxy: Rect) -> str:
+    """The id of a box that was first seen at that place: eight hex digits."""
+    return xxh32_hexdigest(_pack(*xyxy))
+
+
+def with_distinct_ids(boxes: Iterable[Box]) -> tuple[Box, ...]:
+    """The boxes of one image, with a number added to each id that repeats an earlier one."""
+    boxes = tuple(boxes)
+    if len({box.id for box in boxes}) == len(boxes):
+        return boxes
+    ids = unique_names([box.id for box in boxes])
+    return tuple(replace(box, id=new) for box, new in zip(boxes, ids, strict=True))
 
 
 def envelope(points: Sequence[float]) -> Rect:
@@ -96,24 +162,6 @@ def edge_gap(a: Rect, b: Rect) -> float:
 def polygon_area(polygon: Polygon) -> float:
     xs, ys = polygon[::2], polygon[1::2]
     return abs(sum(xs[i - 1] * ys[i] - xs[i] * ys[i - 1] for i in range(len(xs)))) / 2
-
-
-def clip_polygon(polygon: Polygon, window: Rect) -> Polygon:
-    """The part of a polygon inside a window (Sutherland-Hodgman); empty if there is none."""
-    points = list(zip(polygon[::2], polygon[1::2], strict=True))
-    for side, limit in enumerate(window):
-        axis, sign = side % 2, 1 if side < 2 else -1
-        kept = []
-        for before, point in zip(points[-1:] + points[:-1], points, strict=True):
-            was, now = sign * (before[axis] - limit), sign * (point[axis] - limit)
-            if was * now < 0:
-                t = was / (was - now)
-                x, y = (p + t * (q - p) for p, q in zip(before, point, strict=True))
-                kept.append((x, y))
-            if now >= 0:
-                kept.append(point)
-        points = kept
-    return tuple(value for point in points for value in point)
 
 
 def corners(rect: Rect, degrees: float = 0) -> Polygon:

@@ -18,9 +18,9 @@ def rng_for(seed: int, step: str, index: int | str = 0) -> Random:
 def resolve_count(count: Count, train_images: int, option: str) -> int:
     """Turn a count into a number. A multiple above 0 gives at least one image."""
     text = str(count).strip()
-    if re.fullmatch(r"\d+", text):
+    if re.fullmatch(r"\d{1,30}", text):
         number = int(text)
-    elif re.fullmatch(r"(\d+\.?\d*|\.\d+)x", text):
+    elif re.fullmatch(r"(\d{1,30}(\.\d*)?|\.\d+)x", text):
         share = float(text[:-1]) * train_images
         number = max(round(share), 1) if share else 0
     else:

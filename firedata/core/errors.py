@@ -50,7 +50,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def check_range(option: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
-        raise BadOption(f"{option} is {value:g}; it must be from {least:g} to {most:g}.")
+        shown = f"{value:g}" if isinstance(value, float) else str(value)[:30]
+        raise BadOption(f"{option} is {shown}; it must be from {least:g} to {most:g}.")
 
 
 def check_choices(option: str, values: Iterable[str], known: Collection[str]) -> None:

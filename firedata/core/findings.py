@@ -30,6 +30,13 @@ class Kind(Enum):
     LOST_LABELS = "lost-labels", "bad", "sign{s} of labels that reach no image"
 
     NOT_LISTED = "not-listed", "left out", "image{s} that the split lists omit"
+    DAMAGED_VIDEO = "damaged-video", "left out", "video{s} with frames that cannot be read"
+    STRAY_PREDICTION = (
+        "stray-prediction",
+        "left out",
+        "image{s} with predictions, not in the dataset",
+    )
+    REPEATED_PREDICTION = "repeated-prediction", "left out", "image{s} with repeated predictions"
     TRAINER_RUN = "trainer-run", "left out", "folder{s} of a trainer's results"
     NO_IMAGE = "no-image", "left out", "annotation{s} with no image"
     NO_ANNOTATION = "no-annotation", "left out", "image{s} with no annotation"
@@ -80,6 +87,8 @@ class Kind(Enum):
     RENAMED = "renamed", "mended", "image{s} renamed"
     RECODED = "recoded", "mended", "image{s} saved in another file format"
     STRETCHED = "stretched", "mended", "16-bit or float image{s} stretched to 8 bits"
+    BOX_FROM_COPY = "box-from-copy", "mended", "box{es} taken over from a dropped copy"
+    SCORE_SECOND = "score-second", "mended", "set{s} of predictions with the confidence second"
     BLANKED = "blanked", "mended", "tile{s} with the stub of a cut object greyed out"
 
     ASSUMED_NEGATIVE = "assumed-negative", "noted", "image{s} with no annotation, taken as negative"
@@ -95,6 +104,8 @@ class Kind(Enum):
         "noted",
         "image{s} whose second copy of the labels differs, and is not read",
     )
+    SHARED_STEM = "shared-stem", "noted", "prediction file{s} whose stem several images have"
+    PREDICTION_OFF_IMAGE = "off-image", "noted", "image{s} with predictions that lie outside"
     NO_FUSION = "no-fusion", "noted", "fusion step{s} skipped"
     SPLIT_RATIOS = "split-ratios", "noted", "split{s} whose size differs from the request"
 

@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 
 DEFAULT_STORE = ".firedata"
 SIDECAR = "firedata.jsonl"
+VIDEO_SUFFIXES = (
+    *("mp4", "m4v", "mov", "3gp", "3g2", "avi", "mkv", "webm", "ogv", "mpg", "mpeg", "vob"),
+    *("wmv", "asf", "flv", "mts", "m2ts", "ts", "mxf", "dav", "h264", "h265", "hevc", "mjpeg"),
+)
 
 
 def fold(name: str) -> str:

@@ -83,7 +83,11 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Sample(Struct, frozen=True, gc=False):
-    """A labelled image. `name` is unique in its dataset and becomes the file's stem."""
+    """A labelled image. `name` is unique in its dataset and becomes the file's stem.
+
+    `checked` names the classes that someone looked for in it, and is None if that is all of the
+    dataset's. For any other class, having no box does not mean that there is no such object.
+    """
 
     name: str
     image: ImageFile
@@ -91,6 +95,10 @@ class Sample(Struct, frozen=True, gc=False):
     origin: Origin
     split: Split | None = None
     scene: str | None = None
+    checked: tuple[str, ...] | None = None
+
+    def is_checked_for(self, label: str) -> bool:
+        return self.checked is None or label in self.checked
 
     @property
     def generated(self) -> bool:

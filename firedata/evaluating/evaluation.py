@@ -11,12 +11,13 @@ from msgspec import Struct
 from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError, check_choices, check_range
+from firedata.core.findings import Finding
 from firedata.core.samples import SPLITS, Sample, Split
 from firedata.evaluating.matching import SMALL_AREA, match_class
 from firedata.evaluating.pictures import pictures
 from firedata.evaluating.scores import ClassScore, Point, Sweep, average_precisions, mean_ap
 from firedata.formats.annotation import split_named
-from firedata.formats.predictions import read_predictions
+from firedata.formats.predictions.reading import read_predictions
 from firedata.imaging.pixels import Array
 from firedata.workers.outputs import StrPath, check_output, staged
 
@@ -42,6 +43,7 @@ class Scores(Struct, frozen=True):
     map50_95_interval: Interval | None
     map50_gain_interval: Interval | None  # Of the gain over the first set of predictions.
     other_images: int  # Images with predictions that are not in the split.
+    findings: list[Finding]  # What was mended, left out or noticed in the predictions.
 
 
 class Evaluation(Struct, frozen=True):
@@ -80,7 +82,7 @@ def evaluate(
     split = (split_named(split) or split) if split else list(data.counts())[-1]
     check_choices("--split", [split], SPLITS)
     samples = data.real(cast(Split, split))
-    if not any(not box.crowd for sample in samples for box in sample.boxes):
+    if not any(not (box.crowd or box.difficult) for sample in samples for box in sample.boxes):
         raise FiredataError(
             f"The {split} split has no box to find. The splits are: {', '.join(data.counts())}."
         )
@@ -121,6 +123,7 @@ def evaluate(
                 map50_95_interval=_interval(drawn[:, 1]),
                 map50_gain_interval=None if baseline is None else _interval(drawn[:, 0] - baseline),
                 other_images=found.other_images,
+                findings=found.findings,
             )
         )
         baseline = drawn[:, 0] if baseline is None else baseline

@@ -7,7 +7,6 @@ import numpy as np
 
 from firedata.core.boxes import Box
 from firedata.core.samples import Sample
-from firedata.formats.predictions import Prediction
 from firedata.imaging.pixels import Array
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -28,23 +27,29 @@ class Matches(NamedTuple):
 
 def match_class(
     samples: Sequence[Sample],
-    predictions: Mapping[str, Sequence[Prediction]],
+    predictions: Mapping[str, Sequence[Box]],
     label: str,
     largest: float = np.inf,
 ) -> Matches:
-    """Crowds, and boxes with an area over `largest`, count neither for nor against."""
+    """Match the predictions of one class, which are given by the names of the samples.
+
+    Crowds, difficult boxes and those with an area over `largest` count neither for nor against.
+    Nor does a prediction on an image that nobody checked for the class.
+    """
     confidence: list[float] = []
     image: list[int] = []
     outcomes = [np.zeros((len(THRESHOLDS), 0), np.int8)]
     truths = np.zeros(len(samples))
     for number, sample in enumerate(samples):
         boxes = [box for box in sample.boxes if box.label == label]
-        ignored = np.array([box.crowd or box.width * box.height > largest for box in boxes], bool)
+        ignored = np.array(
+            [box.crowd or box.difficult or box.width * box.height > largest for box in boxes], bool
+        )
         truths[number] = len(boxes) - ignored.sum()
         found = [p for p in predictions.get(sample.name, ()) if p.label == label]
-        found = sorted(found, key=lambda p: -p.confidence)[:MOST_PER_IMAGE]
-        if found:
-            confidence += [p.confidence for p in found]
+        found = sorted(found, key=lambda p: -(p.score or 0))[:MOST_PER_IMAGE]
+        if found and sample.is_checked_for(label):
+            confidence += [p.score or 0 for p in found]
             image += [number] * len(found)
             outcomes.append(
                 _match_image(np.array([p.xyxy for p in found]), boxes, ignored, largest)
@@ -71,6 +76,7 @@ def _match_image(found: Array, boxes: Sequence[Box], ignored: Array, largest: fl
     )
     shared, own = _areas(np.concatenate(corners, axis=2)), _areas(found)[:, None]
     overlap = shared / np.where(crowd, own, own + _areas(true) - shared).clip(1e-12)
+    reusable = crowd | [box.difficult for box in boxes]
     free = np.ones((len(THRESHOLDS), len(boxes)), bool)
     for row in np.flatnonzero(overlap.max(axis=1) >= THRESHOLDS[0]):
         # A box that counts is preferred to one that does not, and the last wins a tie.
@@ -78,7 +84,7 @@ def _match_image(found: Array, boxes: Sequence[Box], ignored: Array, largest: fl
         matched = np.flatnonzero(merit.any(axis=1))
         best = len(boxes) - 1 - merit[matched, ::-1].argmax(axis=1)
         outcome[matched, row] = np.where(ignored[best], IGNORED, HIT)
-        free[matched, best] = crowd[best]
+        free[matched, best] = reusable[best]
     return outcome
 
 

@@ -8,7 +8,6 @@ from firedata.core.boxes import Box
 from firedata.core.samples import Sample
 from firedata.evaluating.matching import Matches, precision_curves
 from firedata.evaluating.scores import Sweep
-from firedata.formats.predictions import Prediction
 from firedata.imaging.plots import curve_plot
 from firedata.imaging.sheets import boxed, sheet
 
@@ -18,7 +17,7 @@ _ROLES = ("true", "predicted")
 
 def pictures(
     samples: Sequence[Sample],
-    predictions: Mapping[str, Sequence[Prediction]],
+    predictions: Mapping[str, Sequence[Box]],
     matches: Mapping[str, Matches],
     sweep: Sweep,
 ) -> dict[str, bytes]:
@@ -34,7 +33,7 @@ def pictures(
         worst = [samples[i] for i in np.argsort(-errors, kind="stable")[:_WORST] if errors[i]]
         drawn = []
         for sample in worst:
-            found = [p for p in predictions.get(sample.name, ()) if p.confidence >= least]
+            found = [p for p in predictions.get(sample.name, ()) if (p.score or 0) >= least]
             boxes = [Box("true", box.xyxy) for box in sample.boxes]
             boxes += [Box("predicted", prediction.xyxy) for prediction in found]
             drawn.append(boxed(sample.image, boxes, _ROLES, 300))

@@ -1,6 +1,8 @@
 """Bring an annotation's boxes onto its image, and mend what is plainly wrong with them."""
 
-from firedata.core.boxes import DECIMALS, Box, envelope
+from msgspec.structs import replace
+
+from firedata.core.boxes import DECIMALS, Box, envelope, with_distinct_ids
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
 from firedata.core.samples import ImageFile
@@ -24,7 +26,7 @@ def mend(annotation: Annotation, image: ImageFile) -> tuple[list[Box], list[Note
         if x0 > x1 or y0 > y1:
             notes.append((Kind.REVERSED_BOX, _describe(box)))
             x0, y0, x1, y1 = envelope(box.xyxy)
-        if orientation != 1 or box.polygons:
+        if orientation != 1 or box.polygons or box.mask:
             box = box.moved(sx, sy, 0, 0)
             box = box.oriented(orientation, width, height) if orientation != 1 else box
             x0, y0, x1, y1 = box.xyxy
@@ -41,7 +43,7 @@ def mend(annotation: Annotation, image: ImageFile) -> tuple[list[Box], list[Note
             continue
         if max(-x0, -y0, x1 - width, y1 - height) > _ROUNDING:
             notes.append((Kind.OVERHANGING_BOX, _describe(box)))
-        boxes.append(Box(box.label, xyxy, box.polygons, box.difficult, box.crowd))
+        boxes.append(replace(box.clipped(xyxy) if box.mask else box, xyxy=xyxy, id=""))
     return boxes, notes
 
 
@@ -83,4 +85,4 @@ def without_repeats(boxes: list[Box]) -> tuple[tuple[Box, ...], list[Note]]:
             notes.append((Kind.REPEATED_BOX, _describe(box)))
         else:
             first[box.label, box.xyxy] = box
-    return tuple(first.values()), notes
+    return with_distinct_ids(first.values()), notes

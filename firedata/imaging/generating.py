@@ -19,7 +19,7 @@ from firedata.imaging.planes import Planes
 from firedata.workers.parallel import Bound, parallel_map, parallel_stream
 from firedata.workers.runtime import report_progress, scratch_folder
 
-_PLANS_HELD = 4096
+_PLANS_HELD = 8192
 
 
 class Made(NamedTuple):

@@ -91,5 +91,5 @@ def typed(text: Text, annotation: Any, name: str) -> Any:
 
 def _path(base: Path, written: str) -> Path:
     """A bare word that names no file stays as it is, since it may be a version's tag."""
-    path = base / Path(written).expanduser()
+    path = base / os.path.expanduser(written)
     return path if path.exists() or Path(written).name != written else Path(written)

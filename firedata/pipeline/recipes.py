@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, FiredataError, check_choices, unknown
+from firedata.core.errors import BadOption, FiredataError, check_choices, check_range, unknown
 from firedata.formats.registry import BESIDE, LAYOUTS
 from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
 from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
@@ -55,6 +55,7 @@ def load_recipe(
     for name, value in given.items():
         _set(file, name, Text(value, f"--set {name}", Path.cwd()))
     seed = typed(file.settings["seed"], int, "seed")
+    check_range("seed", seed, -(2**63), 2**63 - 1)
 
     def options(section: Section, known: Mapping[str, Any]) -> dict[str, Any]:
         texts = {name: filled(text, file.settings) for name, text in section.options.items()}

@@ -13,6 +13,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
 from firedata.formats.registry import layout_named
+from firedata.formats.trainers import trainer_files
 from firedata.formats.writing import check_root, write
 from firedata.pipeline.inputs import Inputs, read_inputs
 from firedata.pipeline.recipes import Recipe, Step, load_recipe
@@ -70,9 +71,9 @@ def run(
         data = replace(chain.result(len(inputs.steps)), inputs=inputs.paths).without_leaks()
         if not data.samples:
             raise FiredataError("The recipe's steps left no image.")
-        files = {}
+        files = trainer_files(data, to)
         if model := loaded.write.get("model"):
-            files[model.name] = patched_model(model, data.anchors, len(data.classes))
+            files[model.name] = patched_model(model, data)
         before = opened.ids()
         version = history.record(
             data,

@@ -28,7 +28,16 @@ _ROUNDS = 4
 
 class Copies(NamedTuple):
     members: list[int]  # The best first: the largest picture, then the largest file.
-    disagreeing: list[int]  # Members whose labels differ from those of the best.
+    # The members whose labels differ from those of the best, with their boxes in its pixels.
+    disagreeing: dict[int, list[Box]]
+
+
+class _Verdict(NamedTuple):
+    """For two copies: whether their labels agree, and each one's boxes in the other's pixels."""
+
+    agree: bool
+    first_on_second: list[Box]
+    second_on_first: list[Box]
 
 
 def find_copies(samples: Sequence[Sample], scenes: Scenes) -> list[Copies]:
@@ -51,9 +60,11 @@ def find_copies(samples: Sequence[Sample], scenes: Scenes) -> list[Copies]:
         for a, b in asked:
             if scenes.digests[a] == scenes.digests[b]:
                 frame = (0, 0, samples[a].image.width, samples[a].image.height)
-                verdicts[a, b] = labels_agree(samples[a].boxes, samples[b].boxes, frame)
+                ours, theirs = list(samples[a].boxes), list(samples[b].boxes)
+                verdicts[a, b] = _Verdict(labels_agree(ours, theirs, frame), ours, theirs)
             elif (b, a) in verdicts:
-                verdicts[a, b] = verdicts[b, a]
+                agree, theirs, ours = verdicts[b, a]
+                verdicts[a, b] = _Verdict(agree, ours, theirs)
         verdicts |= _judge(
             samples, scenes, match(scenes.index, [p for p in asked if p not in verdicts])
         )
@@ -61,21 +72,24 @@ def find_copies(samples: Sequence[Sample], scenes: Scenes) -> list[Copies]:
         for best, *others in pending:
             copies = [other for other in others if (best, other) in verdicts]
             if copies:
-                groups.append(Copies([best, *copies], [c for c in copies if not verdicts[best, c]]))
+                found = {c: verdicts[best, c] for c in copies}
+                differ = {c: v.second_on_first for c, v in found.items() if not v.agree}
+                groups.append(Copies([best, *copies], differ))
             rest.append([other for other in others if (best, other) not in verdicts])
         pending = [members for members in rest if len(members) > 1]
     for members in pending:  # Whatever else they are, equal files are copies.
         for part in members_by_label(scenes.digests[m] for m in members):
             if len(part) > 1:
                 best, *others = (members[i] for i in part)
-                differ = [o for o in others if samples[o].boxes != samples[best].boxes]
+                boxes = {other: samples[other].boxes for other in others}
+                differ = {o: list(own) for o, own in boxes.items() if own != samples[best].boxes}
                 groups.append(Copies([best, *others], differ))
-    return sorted(groups)
+    return sorted(groups, key=lambda group: group.members)
 
 
 def _judge(
     samples: Sequence[Sample], scenes: Scenes, matches: Sequence[Match]
-) -> dict[tuple[int, int], bool]:
+) -> dict[tuple[int, int], _Verdict]:
     """The matches that are copies, each with whether the labels agree."""
     likely = [m for m in matches if m.score > _LIKELY_COPY]
     verdicts = parallel_map(
@@ -84,7 +98,9 @@ def _judge(
     return {(m.first, m.second): v for m, v in zip(likely, verdicts, strict=True) if v is not None}
 
 
-def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Match) -> bool | None:
+def _verdict(
+    samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Match
+) -> _Verdict | None:
     a, b = thumbnails[m.first], thumbnails[m.second]
     pose = np.array([m.pose])
     facing = -1 if m.mirrored else 1
@@ -109,7 +125,12 @@ def _verdict(samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Matc
         _in_window(box, b.window).oriented(1 + m.mirrored, 1000, 1000) for box in second.boxes
     ]
     frame = Box("", (0, 0, 1000, 1000))
-    return labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy))
+    back = sx, sy, -onto[2] * sx, -onto[3] * sy
+    return _Verdict(
+        labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy)),
+        [_from_window(box.oriented(1 + m.mirrored, 1000, 1000), b.window) for box in ours],
+        [_from_window(box.moved(*back), a.window) for box in theirs],
+    )
 
 
 def _taken_apart(first: ImageFile, second: ImageFile, *thumbnails: Array) -> bool:
@@ -129,6 +150,10 @@ def _taken_apart(first: ImageFile, second: ImageFile, *thumbnails: Array) -> boo
 def _in_window(box: Box, window: Rect) -> Box:
     sx, sy = 1000 / (window[2] - window[0]), 1000 / (window[3] - window[1])
     return box.moved(sx, sy, -window[0] * sx, -window[1] * sy)
+
+
+def _from_window(box: Box, window: Rect) -> Box:
+    return box.moved((window[2] - window[0]) / 1000, (window[3] - window[1]) / 1000, *window[:2])
 
 
 def _worst_difference(first: Array, second: Array, pose: Array) -> float:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 
 from firedata.core.errors import BadOption, FiredataError
+from firedata.core.names import VIDEO_SUFFIXES
 from firedata.core.samples import Sample
-from firedata.scenes.video import VIDEO_SUFFIXES
 
-# `clip_mp4-12`: how Roboflow and `firedata frames` name a frame of clip.mp4.
-_CLIP_FRAME = re.compile(rf"(?i)(.+)[._]({'|'.join(VIDEO_SUFFIXES)})[-_.# ]+(frame|t=)?[-_]?\d")
+# `clip_mp4-12`: how Roboflow and `firedata frames` name a frame of clip.mp4. Elsewhere, `ts` is a
+# timestamp.
+_CLIP_FRAME = re.compile(
+    rf"(?i)(.+)[._](?!ts(?!-\d{{6}}))({'|'.join(VIDEO_SUFFIXES)})[-_.# ]+(frame|t=)?[-_]?\d"
+)
 
 
 def known_keys(samples: Sequence[Sample], group_by: str | None) -> list[list[Hashable]]:
@@ -37,7 +40,7 @@ def _user_key(group_by: str | None) -> Callable[[Sample], Hashable]:
         return lambda sample: (sample.root.source, sample.root.file.rpartition("/")[0])
     try:
         pattern = re.compile(group_by)
-    except re.error as error:
+    except (re.PatternError, OverflowError, RecursionError) as error:
         raise BadOption(
             f"--group-by {group_by!r} is neither `folder` nor a regular expression: {error}."
         ) from None

@@ -1,6 +1,5 @@
 """Split a dataset, or cut it into folds, without breaking a scene."""
 
-import math
 import re
 import zlib
 from collections.abc import Sequence
@@ -137,7 +136,11 @@ def _parse_ratios(ratios: Ratios) -> dict[Split, float]:
         values = list(map(float, re.split("[:,/]", ratios) if isinstance(ratios, str) else ratios))
     except ValueError:
         values = []
-    if len(values) not in (2, 3) or not all(0 <= v < math.inf for v in values) or not values[0]:
+    if (
+        len(values) not in (2, 3)
+        or not all(v == 0 or 1e-9 <= v <= 1e12 for v in values)
+        or not values[0]
+    ):
         raise BadOption(f"--ratios is {ratios!r}. Give train:val:test or train:val, as in 8:1:1.")
     return {name: value for name, value in zip(SPLITS, values, strict=False) if value}
 

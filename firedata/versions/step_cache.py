@@ -22,7 +22,7 @@ from firedata.workers.libraries import library_versions
 
 def cache_key(*parts: Any) -> str:
     """A digest of plain values, of the code that acts on them, and of its libraries."""
-    plain = msgspec.msgpack.encode((_code_digest(), library_versions(), parts), enc_hook=str)
+    plain = msgspec.json.encode((_code_digest(), library_versions(), parts), enc_hook=str)
     return hashlib.sha256(plain).hexdigest()
 
 

@@ -16,7 +16,7 @@ from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding
 from firedata.core.paths import stem_of, suffix_of
 from firedata.core.samples import ImageFile, Sample
-from firedata.formats.predictions import read_predictions
+from firedata.formats.predictions.reading import read_predictions
 from firedata.imaging.digests import digest_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
@@ -58,8 +58,10 @@ def to_fiftyone(
         found = read_predictions(Path(path), data, data.samples).by_image
         for ours, theirs in zip(data.samples, samples, strict=True):
             boxes = [
-                fo.Detection(label=label, bounding_box=_shares(xyxy, ours.image), confidence=score)
-                for label, xyxy, score in found.get(ours.name, ())
+                fo.Detection(
+                    label=b.label, bounding_box=_shares(b.xyxy, ours.image), confidence=b.score
+                )
+                for b in found.get(ours.name, ())
             ]
             theirs[f"predictions_{number}".removesuffix("_1")] = fo.Detections(detections=boxes)
     # The old dataset, with its tags, goes only once the new one is whole.

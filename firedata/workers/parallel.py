@@ -1,26 +1,24 @@
 """An ordered parallel map."""
 
-import os
-import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from typing import Any, Literal
 
 from firedata.core.errors import FiredataError
+from firedata.workers import processes
+from firedata.workers.processes import keep_freed_memory, run_batch
 from firedata.workers.runtime import current_cluster, report_progress, worker_count
 
 Bound = Literal["pixels", "python", "mixed"]
 
 # The fewest items worth sharing out, and the most in a batch.
 _BATCHES = {"pixels": (2, 8), "python": (400, 256), "mixed": (2, 32)}
-_LEAST_TO_FORK = 64
-
-_inherited: list[Any] = []  # In a forked worker: the function and the items.
+# The fewest items worth starting processes for: by forking, and afresh.
+_LEAST_FOR_PROCESSES = {"python": (400, 3000), "mixed": (64, 200)}
 
 
 def parallel_map[T, R](
@@ -34,9 +32,8 @@ def parallel_map[T, R](
     """`function` of each item, in order, with progress shown under `label` if it has one.
 
     Work on `pixels` releases the GIL, so it runs on threads, which share one cache of decoded
-    images. `python` and `mixed` work runs in forked processes on Linux; other systems would have
-    to import the caller's script again in each process, so they use threads for it too. `portable`
-    work goes to the cluster if there is one: it must pickle, and be harmless to do twice.
+    images. `python` and `mixed` work runs in processes if there is enough of it, so it must
+    pickle. `portable` work goes to the cluster if there is one: it must be harmless to do twice.
     """
 
     def progress(done: int) -> None:
@@ -69,21 +66,29 @@ def parallel_stream[T, R](
             progress(done := done + len(batch))
             yield from batch
 
-    _keep_freed_memory()
+    keep_freed_memory()
     with ExitStack() as stack:
         if bound != "python":
             stack.enter_context(single_threaded_libraries())
+        fork = bound != "pixels" and total >= least and processes.can_fork()
+        apart = bound != "pixels" and total >= _LEAST_FOR_PROCESSES[bound][not fork]
         if cluster:
             submit = cluster.submitter(function)
-            batches = _in_order(lambda span: submit([items[i] for i in span]), spans, workers)
-        elif workers == 1 or total < least:
-            batches = (_run(span, function, items) for span in spans)
+            batches = _in_order(lambda span: submit(items[span]), spans, workers)
+        elif workers == 1 or total < least or (bound == "python" and not apart):
+            batches = (run_batch(function, items[span]) for span in spans)
+        elif apart and fork:
+            start = stack.enter_context(processes.forked(workers, function, items))
+            batches = _in_order(start, spans, workers)
+        elif apart:
+            submit = stack.enter_context(processes.spawned(workers, function))
+            batches = _in_order(lambda span: submit(items[span]), spans, workers)
         else:
-            fork = bound != "pixels" and total >= _LEAST_TO_FORK and sys.platform == "linux"
-            pool = _forked(workers, function, items) if fork else ThreadPoolExecutor(workers)
+            pool = ThreadPoolExecutor(workers)
             stack.callback(pool.shutdown, cancel_futures=True)
-            run = _run_inherited if fork else partial(_run, function=function, items=items)
-            batches = _in_order(lambda span: pool.submit(run, span), spans, workers)
+            batches = _in_order(
+                lambda span: pool.submit(run_batch, function, items[span]), spans, workers
+            )
         try:
             yield results()
         except BrokenExecutor:
@@ -92,21 +97,12 @@ def parallel_stream[T, R](
             ) from None
 
 
-def _spans(total: int, longest: int, workers: int) -> Iterator[range]:
+def _spans(total: int, longest: int, workers: int) -> Iterator[slice]:
     """Batches that shrink towards the end, so that the workers finish together."""
     start = 0
     while start < total:
         step = min(max((total - start) // (workers * 4), longest // 16, 1), longest)
-        yield range(start, start := min(start + step, total))
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each picture's memory to the kernel and faulting it in again.
-
-    It keeps free blocks up to the size of the largest that it has seen freed, to at most 32 MiB.
-    """
-    bytes(30 << 20)
+        yield slice(start, start := min(start + step, total))
 
 
 @contextmanager
@@ -132,7 +128,7 @@ def _thread_pools(modules: int) -> Any:
 
 
 def _in_order[R](
-    submit: Callable[[range], Future[list[R]]], spans: Iterator[range], workers: int
+    submit: Callable[[slice], Future[list[R]]], spans: Iterator[slice], workers: int
 ) -> Iterator[list[R]]:
     waiting: deque[Future[list[R]]] = deque()
     for span in spans:
@@ -141,28 +137,3 @@ def _in_order[R](
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
-
-
-def _run[T, R](span: range, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    return [function(items[index]) for index in span]
-
-
-def _run_inherited(span: range) -> list[Any]:
-    return _run(span, *_inherited)
-
-
-def _forked[T, R](workers: int, function: Callable[[T], R], items: Sequence[T]) -> Executor:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    def start() -> None:
-        _inherited[:] = function, items
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        threading.Thread(target=die_with_parent, daemon=True).start()
-
-    def die_with_parent() -> None:  # An orphan would hold its parent's locks for ever.
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), start)

@@ -1,0 +1,1 @@
+"""Read a detector's predictions: YOLO txt with confidences, or COCO results."""
