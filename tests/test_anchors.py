@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import firedata
-from firedata.anchoring.anchors import euclidean, score
-from firedata.anchoring.fitting import fit_sizes
-from firedata.anchoring.models import patch_cfg, patch_yaml
+from firedata.steps.anchoring.anchors import euclidean, score
+from firedata.steps.anchoring.fitting import fit_sizes
+from firedata.steps.anchoring.models import patch_cfg, patch_yaml
 from painting import FIRE, SAMPLES, dataset
 
 NINE = tuple((n * 10, n * 11) for n in range(1, 10))

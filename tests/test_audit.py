@@ -1,4 +1,3 @@
-import inspect
 from pathlib import Path
 
 import cv2
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 
 import firedata
+from firedata.steps.cleaning import copies
 from painting import FIRE, FIRE_ROW, SAMPLES, boxes_of, encoded, kinds_of, picture, tree, voc
 
 
@@ -76,7 +76,7 @@ def test_thinning_compares_each_frame_with_few_others(monkeypatch):
             (base + rng.normal(0, 3, base.shape)).clip(0, 255).astype("uint8")
         )
         files[f"{n}.txt"] = f"0 {n % 15 / 16 + 0.05} {n % 150 // 15 / 11 + 0.05} 0.02 0.02"
-    module, calls = inspect.getmodule(firedata.dedupe), []
+    module, calls = copies, []
     compare = module.labels_agree
     monkeypatch.setattr(module, "labels_agree", lambda *args: calls.append(1) or compare(*args))
     assert len(firedata.dedupe(firedata.read(tree(files)), thin=0.8)) == 150

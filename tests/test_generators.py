@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 import firedata
 from firedata import Box
-from firedata.augmenting.colour import ColourShift
-from firedata.augmenting.sources import hands
-from firedata.augmenting.survival import crop_boxes
 from firedata.imaging.planes import Planes, split_planes
+from firedata.steps.augmenting.colour import ColourShift
+from firedata.steps.augmenting.sampling import source_sets
+from firedata.steps.augmenting.survival import crop_boxes
 from painting import FIRE, PAINT, dataset, digests, encoded, paint_of, tree
 
 SHAPES = [(320, 240), (240, 320), (700, 300), (1280, 720), (200, 200), (97, 131)]
@@ -120,7 +120,7 @@ def test_mosaic_tiles_fill_their_cells_undistorted(painted):
 
 @given(st.integers(6, 300), st.integers(1, 200), st.integers(0, 9))
 def test_sources_are_used_evenly(sources, count, seed):
-    dealt = hands([1] * sources, count, 4, Random(seed))
+    dealt = source_sets([1] * sources, count, 4, Random(seed))
     assert np.ptp(np.bincount(np.ravel(dealt), minlength=sources)) <= 1
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import firedata
-from firedata.scenes import nearest
+from firedata.analysis.scenes import nearest
 
 
 def unit(vectors):

@@ -110,7 +110,7 @@ def test_a_rerun_does_only_what_changed(recipe):
 
 
 def test_a_changed_file_is_noticed_even_with_its_size_and_time_kept(recipe, monkeypatch):
-    monkeypatch.setattr("firedata.versions.objects._SETTLED_NS", 0)
+    monkeypatch.setattr("firedata.store.objects._SETTLED_NS", 0)
     first = run(recipe)
     image = Path("project/data/photo_00.jpg")
     stat, content = image.stat(), bytearray(image.read_bytes())

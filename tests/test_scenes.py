@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import firedata
+from firedata.analysis.scenes.grouping import find_scenes
 from firedata.imaging.probe import probe
-from firedata.scenes.grouping import find_scenes
 from painting import encoded, picture, tree
 
 CHANGES = {

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import firedata
 from firedata.core.kinds import mix
-from firedata.splitting.balance import assign, quotas
+from firedata.steps.splitting.balance import assign, quotas
 from painting import FIRE, SAMPLES, dataset, kinds_of, splits_of
 
 SMOKE = ("smoke", 50, 5, 70, 25)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 import firedata
 from firedata import Box
-from firedata.versions.store import Store
+from firedata.store.folder import Store
 from painting import FIRE, SAMPLES, boxes_of, dataset, digests, splits_of
 
 IMAGES = {"a": ("train", [FIRE]), "b": ("train", [FIRE]), "c": ("val", [])}

@@ -12,8 +12,8 @@ from PIL import Image
 
 import firedata
 from firedata.core.boxes import iou
-from firedata.synthesis.keyer import load_keyer
-from firedata.synthesis.matting import Rejected, lift_flame
+from firedata.steps.synthesis.keyer import load_keyer
+from firedata.steps.synthesis.matting import Rejected, lift_flame
 from painting import FIRE, SAMPLES, dataset, encoded, kinds_of, picture, tree, voc
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import firedata
-from firedata.auditing.exclusions import load_exclusions
+from firedata.steps.cleaning.rejects import load_exclusions
 from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
 
 HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import firedata
-from firedata.workers import parallel, processes
+from firedata.runtime import parallel, processes
 from painting import SAMPLES, digests
 
 

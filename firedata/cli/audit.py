@@ -45,7 +45,7 @@ def show_audit(found: firedata.Audit) -> None:
 
 
 def show_verdict(found: firedata.Audit) -> None:
-    from firedata.auditing.verdicts import advice
+    from firedata.analysis.verdicts import advice
 
     colour = {"fit": "green", "needs cleaning": "yellow", "not fit": "red"}[found.verdict]
     say(f"\nVerdict: {found.verdict}", f"bold {colour}")

@@ -39,7 +39,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 def _guarded(work: Callable[[], None], running: Running, values: dict[str, Any]) -> None:
     from firedata.cli.terminal import fail, progress_bars
     from firedata.core.errors import FiredataError
-    from firedata.workers.runtime import configure
+    from firedata.runtime.settings import configure
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     try:
@@ -73,7 +73,7 @@ def _guarded(work: Callable[[], None], running: Running, values: dict[str, Any])
 
 def _scratch(values: dict[str, Any], stack: ExitStack) -> Path | None:
     """Beside an output folder, where there is room for it and a killed run's remains are found."""
-    from firedata.workers.outputs import check_output, job_folder
+    from firedata.runtime.outputs import check_output, job_folder
 
     if "to" not in values or values["out"] is None:
         return None

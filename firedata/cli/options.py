@@ -78,13 +78,13 @@ class Reading(NamedTuple):
         return self._asdict()
 
     def read(self, sources: list[str]) -> Dataset:
-        from firedata.pipeline.sources import read
+        from firedata.pipeline.datasets import read
 
         return read(sources, **self.options())
 
     def read_to_audit(self, sources: list[str]) -> Dataset:
         """Read through bad files, and leave damaged pixels for the audit to find."""
-        from firedata.pipeline.sources import read_unchecked
+        from firedata.pipeline.datasets import read_unchecked
 
         return read_unchecked(sources, **self._replace(skip_bad=True).options())
 

@@ -23,7 +23,7 @@ def report(
 ) -> None:
     """Write a dataset's datasheet as one HTML file."""
     from firedata.cli.audit import show_verdict
-    from firedata.versions.descent import version_of
+    from firedata.store.lineage import version_of
 
     data = reading.read_to_audit(sources)
     version = version_of(data, reading.store)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from firedata.workers.runtime import Progress
+from firedata.runtime.settings import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console

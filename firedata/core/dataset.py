@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from firedata.core.findings import Finding, Kind
-from firedata.core.packing import in_subset, pack, real_among
 from firedata.core.samples import SPLITS, Sample, Split
 
 Sizes = tuple[tuple[float, float], ...]
@@ -42,16 +41,15 @@ class Dataset(Struct, frozen=True):
 
     def subset(self, split: Split) -> Sequence[Sample]:
         """The images of one split. Unsplit images count as train."""
-        return in_subset(self.samples, split)
+        return tuple(sample for sample in self.samples if sample.subset == split)
 
     def real(self, split: Split | None = None) -> list[Sample]:
         """The images that are not generated, of one split or of all."""
-        return [sample for sample in real_among(self.samples) if split in (None, sample.subset)]
+        return [s for s in self.samples if not s.generated and split in (None, s.subset)]
 
     def with_samples(self, samples: Iterable[Sample], findings: Iterable[Finding] = ()) -> Dataset:
         """A copy that holds `samples` instead, with `findings` added to the account."""
-        held = self.samples if samples is self.samples else pack(samples)
-        return replace(self, samples=held, findings=(*self.findings, *findings))
+        return replace(self, samples=tuple(samples), findings=(*self.findings, *findings))
 
     def without_leaks(self) -> Dataset:
         """Leave out each generated image that lies outside train, or has a parent that does."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from firedata.core.dataset import Anchors, Sizes
 from firedata.core.errors import FiredataError
 from firedata.formats.declaration import lines
-from firedata.workers.inventory import file_checksum, read_inventory
+from firedata.runtime.inventory import file_checksum, read_inventory
 
 
 def pairs_text(sizes: Sizes) -> str:

@@ -16,8 +16,8 @@ from firedata.core.names import VIDEO_SUFFIXES, counted, unique_names
 from firedata.formats.discovery.tree import Tree
 from firedata.imaging.encoding import encode_jpeg
 from firedata.imaging.pixels import Array
-from firedata.workers.outputs import StrPath, staged
-from firedata.workers.runtime import report_progress
+from firedata.runtime.outputs import StrPath, staged
+from firedata.runtime.settings import report_progress
 
 
 class Frames(list[Path]):

@@ -18,17 +18,17 @@ from firedata.formats.placing import image_changes, place, with_fit_names
 from firedata.formats.registry import BESIDE, layout_named
 from firedata.imaging.export import export_image
 from firedata.imaging.probe import SUFFIXES
-from firedata.workers.inventory import (
+from firedata.runtime.inventory import (
     INVENTORY,
     checksum,
     encode_inventory,
     file_checksum,
     read_inventory,
 )
-from firedata.workers.outputs import StrPath, staged, write_file
-from firedata.workers.parallel import parallel_map
-from firedata.workers.runtime import scratch_prefix
-from firedata.workers.seals import is_sealed, sealed
+from firedata.runtime.outputs import StrPath, staged, write_file
+from firedata.runtime.parallel import parallel_map
+from firedata.runtime.seals import is_sealed, sealed
+from firedata.runtime.settings import scratch_prefix
 
 
 class _Style(NamedTuple):

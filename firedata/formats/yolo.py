@@ -19,7 +19,7 @@ from firedata.formats.declaration import (
     with_new_root,
 )
 from firedata.formats.label_file import LabelFile
-from firedata.workers.seals import sealed
+from firedata.runtime.seals import sealed
 
 _FAR_OUTSIDE = 2.0  # No overhang reaches this share of a side; such a value is in pixels.
 

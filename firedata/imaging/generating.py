@@ -8,16 +8,15 @@ from random import Random
 from typing import Any, NamedTuple
 
 from firedata.core.boxes import Box
-from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.names import fold
-from firedata.core.packing import joined, pack
+from firedata.core.randomness import rng_for
 from firedata.core.samples import Origin, Sample, Split
 from firedata.imaging.encoding import save_jpeg
 from firedata.imaging.pixels import Array
 from firedata.imaging.planes import Planes
-from firedata.workers.parallel import Bound, parallel_map, parallel_stream
-from firedata.workers.runtime import report_progress, scratch_folder
+from firedata.runtime.parallel import Bound, parallel_map, parallel_stream
+from firedata.runtime.settings import report_progress, scratch_folder
 
 _PLANS_HELD = 8192
 
@@ -66,7 +65,7 @@ class Generator:
             runs.append(
                 self._gather(render, list(enumerate(plans, start)), "pixels", start, len(jobs))
             )
-        return joined(runs)
+        return tuple(chain.from_iterable(runs))
 
     def _gather(
         self,
@@ -80,7 +79,7 @@ class Generator:
             report_progress(f"Making {self._kind}", done + more, total)
 
         with parallel_stream(render, work, progress, bound=bound, portable=True) as samples:
-            return pack(samples, done)
+            return tuple(samples)
 
     def _seeded[Job, Plan](
         self, use: Callable[[Job, Random], Plan], jobs: Sequence[Job], place: int

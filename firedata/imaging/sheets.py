@@ -11,7 +11,7 @@ from firedata.core.boxes import Box
 from firedata.core.samples import ImageFile, Sample
 from firedata.imaging.encoding import encode_png
 from firedata.imaging.pixels import Array, decode_to, fitted_size, scale_to
-from firedata.workers.parallel import parallel_map
+from firedata.runtime.parallel import parallel_map
 
 # Colours that fire, smoke and forest do not have.
 BOX_COLOURS = ((0, 240, 255), (255, 70, 255), (150, 255, 40), (90, 130, 255), (255, 255, 255))

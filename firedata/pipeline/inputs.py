@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
+from firedata.pipeline.datasets import read, read_backgrounds
 from firedata.pipeline.options import DatasetAt
 from firedata.pipeline.recipes import Recipe, Step
-from firedata.pipeline.sources import read, read_backgrounds
-from firedata.versions.objects import keep_scratch_images
-from firedata.versions.store import Store
+from firedata.store.folder import Store
+from firedata.store.objects import keep_scratch_images
 
 
 class Inputs(NamedTuple):

@@ -12,7 +12,7 @@ import msgspec
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, unknown
-from firedata.synthesis.keyer import BUILT_IN
+from firedata.steps.synthesis.keyer import BUILT_IN
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from firedata.augmenting.augment import KINDS
-from firedata.augmenting.tile import plan_tiles
-from firedata.core.chance import resolve_count
 from firedata.core.dataset import Dataset
 from firedata.core.names import DEFAULT_STORE
+from firedata.core.randomness import resolve_count
 from firedata.core.samples import Origin, Split
 from firedata.pipeline.inputs import read_inputs
+from firedata.pipeline.own_steps import StepFunction
 from firedata.pipeline.recipes import Step, load_recipe
-from firedata.pipeline.steps import StepFunction
-from firedata.versions.store import Store
-from firedata.workers.outputs import StrPath
+from firedata.runtime.outputs import StrPath
+from firedata.steps.augmenting.augment import KINDS
+from firedata.steps.augmenting.tiling import plan_tiles
+from firedata.store.folder import Store
 
 
 class PlannedStep(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from firedata.core.chance import rng_for
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
+from firedata.core.randomness import rng_for
 from firedata.imaging.sheets import contact_sheet, sheet
-from firedata.workers.outputs import StrPath, check_output_file, write_sealed
+from firedata.runtime.outputs import StrPath, check_output_file, write_sealed
 
 PICTURES = 12
 
@@ -33,8 +33,8 @@ def preview_key(
 ) -> Path:
     """Save a PNG of some of the cut-outs that `key` would write, each with its score."""
     from firedata.imaging.pixels import open_with_pillow
-    from firedata.synthesis.keying import key
-    from firedata.workers.runtime import scratch_folder
+    from firedata.runtime.settings import scratch_folder
+    from firedata.steps.synthesis.keying import key
 
     check_output_file(out, data.inputs, ".png")
     keyed = _on_a_part(data, lambda part: key(part, scratch_folder(), keyer=keyer, fire=fire))

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError, check_choices, check_range, unknown
 from firedata.formats.registry import BESIDE, LAYOUTS
+from firedata.pipeline.datasets import read
 from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
+from firedata.pipeline.own_steps import STEPS, StepFunction
 from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
-from firedata.pipeline.sources import read
-from firedata.pipeline.steps import STEPS, StepFunction
-from firedata.workers.outputs import StrPath
+from firedata.runtime.outputs import StrPath
 
 _WRITE_OPTIONS = {"to": str, "also": str, "model": Path, "first_id": int}
 

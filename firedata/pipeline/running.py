@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from firedata.anchoring.models import patched_model
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
@@ -16,17 +15,18 @@ from firedata.formats.registry import layout_named
 from firedata.formats.trainers import trainer_files
 from firedata.formats.writing import check_root, write
 from firedata.pipeline.inputs import Inputs, read_inputs
+from firedata.pipeline.own_steps import StepFunction, check_result
 from firedata.pipeline.recipes import Recipe, Step, load_recipe
-from firedata.pipeline.steps import StepFunction, check_result
 from firedata.reporting.datasheet import datasheet
-from firedata.versions import history
-from firedata.versions.manifest import Version
-from firedata.versions.objects import keep_scratch_images
-from firedata.versions.step_cache import StepCache, cache_key
-from firedata.versions.store import Store
-from firedata.workers.outputs import StrPath, check_output
-from firedata.workers.runtime import configure
-from firedata.workers.seals import sealed
+from firedata.runtime.outputs import StrPath, check_output
+from firedata.runtime.seals import sealed
+from firedata.runtime.settings import configure
+from firedata.steps.anchoring.models import patched_model
+from firedata.store import history
+from firedata.store.folder import Store
+from firedata.store.manifest import Version
+from firedata.store.objects import keep_scratch_images
+from firedata.store.step_cache import StepCache, cache_key
 
 REPORT = "report.html"
 

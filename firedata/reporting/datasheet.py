@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from firedata.anchoring.anchors import STOCK, box_sizes, score
-from firedata.auditing.audit import Audit, audit, audit_output
-from firedata.auditing.verdicts import advice
+from firedata.analysis.audit import Audit, audit, audit_output
+from firedata.analysis.verdicts import advice
 from firedata.core.dataset import Dataset
 from firedata.core.findings import by_kind
 from firedata.imaging.plots import position_plot, shape_plot, size_plot
 from firedata.imaging.sheets import BOX_COLOURS
 from firedata.reporting.pictures import data_url, galleries, pairs
-from firedata.versions.manifest import Version
-from firedata.workers.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
+from firedata.runtime.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
+from firedata.steps.anchoring.anchors import STOCK, box_sizes, score
+from firedata.store.manifest import Version
 
 _MOST_TEXT = 20_000  # Characters of any one value; with the row limits, this bounds the page.
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 
-from firedata.auditing.audit import Audit
+from firedata.analysis.audit import Audit
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadInput
 from firedata.core.findings import Kind
 from firedata.core.samples import Sample
 from firedata.imaging.sheets import boxed
-from firedata.workers.parallel import parallel_map
+from firedata.runtime.parallel import parallel_map
 
 _SIDE = 360
 _MOST_BYTES = 26_000

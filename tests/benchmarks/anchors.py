@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 import firedata
-from firedata.anchoring.anchors import STOCK, box_sizes, score
-from firedata.anchoring.fitting import fit_sizes, iou_table
 from firedata.formats.discovery.survey import survey
 from firedata.formats.discovery.tree import Tree
+from firedata.steps.anchoring.anchors import STOCK, box_sizes, score
+from firedata.steps.anchoring.fitting import fit_sizes, iou_table
 
 SEEDS = 20
 

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from scenes import build
 
 import firedata
-from firedata.scenes import nearest
-from firedata.scenes.grouping import find_scenes
+from firedata.analysis.scenes import nearest
+from firedata.analysis.scenes.grouping import find_scenes
 
 
 def main():

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from scenes import clip_of
 
 import firedata
-from firedata.synthesis.fitting import load_mask
-from firedata.synthesis.keyer import colour_rule
-from firedata.workers.parallel import single_threaded_libraries
+from firedata.runtime.parallel import single_threaded_libraries
+from firedata.steps.synthesis.fitting import load_mask
+from firedata.steps.synthesis.keyer import colour_rule
 
 FOLDS = 4
 

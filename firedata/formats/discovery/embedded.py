@@ -12,8 +12,8 @@ from firedata.formats.discovery.pairing import Pairs
 from firedata.formats.discovery.tree import Tree
 from firedata.formats.label_file import LabelFile
 from firedata.imaging.probe import probe
-from firedata.workers.parallel import parallel_map
-from firedata.workers.runtime import scratch_folder
+from firedata.runtime.parallel import parallel_map
+from firedata.runtime.settings import scratch_folder
 
 
 def embedded_images(

@@ -16,7 +16,7 @@ from firedata.formats.discovery.tree import Tree
 from firedata.formats.label_file import LabelFile
 from firedata.formats.registry import FORMATS
 from firedata.imaging.probe import SUFFIXES, NotAnImage, probe
-from firedata.workers.parallel import parallel_map
+from firedata.runtime.parallel import parallel_map
 
 _BY_SUFFIX = {
     f.suffix: [g for g in FORMATS.values() if g.suffix == f.suffix] for f in FORMATS.values()

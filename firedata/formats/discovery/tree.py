@@ -9,7 +9,7 @@ from firedata.core.errors import BadFile, FiredataError
 from firedata.core.names import fold
 from firedata.core.paths import ancestors, folder_of, printable
 from firedata.formats.annotation import MAX_LABEL_BYTES, decode_text
-from firedata.workers.runtime import scratch_folder
+from firedata.runtime.settings import scratch_folder
 
 MAX_DEPTH = 40
 MAX_FILES = 5_000_000

@@ -1,0 +1,1 @@
+"""Scenes, leaks, the audit and scores: they read a dataset and change nothing."""

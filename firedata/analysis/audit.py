@@ -1,0 +1,161 @@
+"""Count a dataset, and find its label faults, copies and leaks."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from firedata.analysis.scenes.copies import Copies, find_copies
+from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
+from firedata.analysis.scenes.known import known_keys
+from firedata.analysis.verdicts import Verdict, faults, verdict_on
+from firedata.core.dataset import Counts, Dataset
+from firedata.core.errors import check_range
+from firedata.core.findings import Finding, Kind
+from firedata.core.kinds import MIXES, SIZES, mix, size_class
+from firedata.core.samples import SPLITS, Sample, Split
+from firedata.imaging.pixels import damage_in
+from firedata.runtime.parallel import parallel_map
+
+
+class Leak(Struct, frozen=True):
+    """A val or test image, and its closest relative in an earlier split."""
+
+    image: str
+    split: Split
+    relative: str
+    relative_split: Split
+
+
+class Audit(Struct, frozen=True):
+    """Images are named by their paths. `sizes` counts each class's boxes at `size` pixels."""
+
+    verdict: Verdict
+    images: int
+    classes: tuple[str, ...]
+    splits: dict[Split, Counts]
+    mix: dict[Split, dict[str, int]]
+    size: int
+    sizes: dict[str, dict[str, int]]
+    scenes: int
+    scene_groups: list[list[str]]  # The scenes that have more than one image.
+    duplicate_groups: list[list[str]]  # The best copy first.
+    leaks: list[Leak]
+    findings: tuple[Finding, ...]
+    open_findings: tuple[Finding, ...]  # Those that the verdict rests on.
+
+
+def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
+    """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too."""
+    check_range("--size", size, 32, 16384)
+    made = [sample.image for sample in data.samples if sample.generated]
+    damaged = filter(None, parallel_map(damage_in, made, "Checking images"))
+    return _audit(data.with_samples(data.samples, damaged), size, group_by, set())
+
+
+def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str | None]) -> Audit:
+    """The images of the scenes in `alone` are known to have no relative, and are not looked at."""
+    real = [s for s in data.real() if s.scene not in alone]
+    findings = [*data.findings, *_file_findings(data.samples)]
+    copies: list[Copies] = []
+    groups: list[list[int]] = []
+    leaks = _leaked_parents(data.samples)
+    if real:
+        scenes = find_scenes([s.image for s in real], known_keys(real, group_by), skip_bad=True)
+        groups, copies = members_by_label(scenes.labels), find_copies(real, scenes)
+        findings += scenes.undecodable.values()
+        leaks = list({leak.image: leak for leak in leaks + _leaks(real, groups, scenes)}.values())
+    findings += copy_findings(real, copies, Kind.COPY)
+    findings += [
+        Finding(
+            Kind.LEAK, leak.image, f"{leak.split}, like {leak.relative} in {leak.relative_split}"
+        )
+        for leak in leaks
+    ]
+    counts = data.counts()
+    mixes = Counter((sample.subset, mix(sample)) for sample in data.samples)
+    sizes = Counter((b.label, size_class(b, s, size)) for s in data.samples for b in s.boxes)
+    return Audit(
+        verdict=verdict_on(findings),
+        images=len(data),
+        classes=data.classes,
+        splits=counts,
+        mix={split: {kind: mixes[split, kind] for kind in MIXES} for split in counts},
+        size=size,
+        sizes={label: {kind: sizes[label, kind] for kind in SIZES} for label in data.classes},
+        scenes=len(groups) + len(alone),
+        scene_groups=[[real[i].image.shown for i in group] for group in groups if len(group) > 1],
+        duplicate_groups=[[real[i].image.shown for i in group.members] for group in copies],
+        leaks=leaks,
+        findings=tuple(findings),
+        open_findings=faults(findings),
+    )
+
+
+def audit_output(data: Dataset, size: int, just_split: bool) -> Audit:
+    """The audit of a dataset as `write` leaves it: what was mended or left out counts no more."""
+    lasting = tuple(f for f in data.findings if f.kind == Kind.UNLABELLED_CLASS)
+    members = Counter(s.scene for s in data.real() if just_split and s.scene)
+    alone = {scene for scene, count in members.items() if count == 1}
+    found = _audit(replace(data, findings=lasting), size, None, alone)
+    remaining = [f for f in found.open_findings if f.kind.outcome != "mended"]
+    return replace(
+        found,
+        verdict=verdict_on(remaining),
+        findings=tuple(dict.fromkeys((*data.findings, *found.findings))),
+        open_findings=tuple(remaining),
+    )
+
+
+def _file_findings(samples: Sequence[Sample]) -> list[Finding]:
+    """Faults that make a trainer drop or rewrite an image."""
+    findings = []
+    for image in (sample.image for sample in samples):
+        if image.deep:
+            findings.append(Finding(Kind.STRETCHED, image.shown))
+        elif image.orientation != 1:
+            findings.append(Finding(Kind.EXIF_ROTATION, image.shown))
+        elif image.jpeg_end is not None:
+            findings.append(Finding(Kind.JPEG_TAIL, image.shown))
+        if min(image.width, image.height) < 10:
+            findings.append(Finding(Kind.TINY_IMAGE, image.shown, f"{image.width}x{image.height}"))
+    return findings
+
+
+def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies], kind: Kind) -> list[Finding]:
+    findings = []
+    for (best, *others), disagreeing in groups:
+        detail = f"a copy of {samples[best].image.shown}"
+        findings += [Finding(kind, samples[i].image.shown, detail) for i in others]
+        findings += [
+            Finding(Kind.LABELS_DISAGREE, samples[i].image.shown, detail) for i in disagreeing
+        ]
+    return findings
+
+
+def _leak(sample: Sample, relative: Sample) -> Leak:
+    return Leak(sample.image.shown, sample.subset, relative.image.shown, relative.subset)
+
+
+def _leaks(real: Sequence[Sample], groups: Sequence[Sequence[int]], scenes: Scenes) -> list[Leak]:
+    leaks = []
+    for group in (group for group in groups if len(group) > 1):
+        earliest = min((real[i].subset for i in group), key=SPLITS.index)
+        seen = [i for i in group if real[i].subset == earliest]
+        for item in (i for i in group if real[i].subset != earliest):
+            closest = seen[int(scenes.index.likeness(item, seen).argmax())]
+            leaks.append(_leak(real[item], real[closest]))
+    return leaks
+
+
+def _leaked_parents(samples: Sequence[Sample]) -> list[Leak]:
+    """Val and test images that were generated from, or gave rise to, an image in train."""
+    real = {sample.root.key: sample for sample in samples if not sample.generated}
+    leaks = []
+    for sample in (sample for sample in samples if sample.generated):
+        for parent in filter(None, (real.get(leaf.key) for leaf in sample.origin.leaves())):
+            if parent.subset != sample.subset:
+                later, earlier = sorted((parent, sample), key=lambda s: -SPLITS.index(s.subset))
+                leaks.append(_leak(later, earlier))
+    return leaks

@@ -1,0 +1,1 @@
+"""Remove copies, near-identical frames, and what a reviewer rejected."""

@@ -1,0 +1,116 @@
+"""Drop copies, and thin frames that are nearly identical."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from firedata.analysis.audit import copy_findings
+from firedata.analysis.scenes.copies import find_copies, labels_agree
+from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
+from firedata.core.boxes import Box, area, envelope, intersection
+from firedata.core.dataset import Dataset
+from firedata.core.errors import check_range
+from firedata.core.findings import Finding, Kind
+from firedata.core.samples import Sample
+from firedata.imaging.outlines import cut_to
+from firedata.imaging.pixels import Array
+
+_KEPT_IN_REACH, _TRIES = (
+    2048,
+    8,
+)  # A frame is compared with so many kept ones, and closely with few.
+
+
+def dedupe(data: Dataset, *, thin: float | None = None) -> Dataset:
+    """Keep the largest of each group of copies, with any object that only another copy labels.
+
+    `thin`, a likeness such as 0.95, also drops each frame that is at least that like a kept frame
+    of its scene and has the same labels.
+    """
+    if thin is not None:
+        check_range("--thin", thin, 0.5, 1)
+    real = data.real()
+    if not real:
+        return data
+    scenes = find_scenes([sample.image for sample in real])
+    groups = find_copies(real, scenes)
+    findings = copy_findings(real, groups, Kind.DUPLICATE)
+    dropped = {item for group in groups for item in group.members[1:]}
+    for (best, *_), disagreeing in groups:
+        for other, boxes in disagreeing.items():
+            added = _missing_from(real[best], boxes)
+            real[best] = replace(real[best], boxes=(*real[best].boxes, *added))
+            findings += [
+                Finding(
+                    Kind.BOX_FROM_COPY,
+                    real[best].image.shown,
+                    f"{box.label}, from {real[other].image.shown}",
+                )
+                for box in added
+            ]
+    if thin is not None:
+        for members in members_by_label(scenes.labels):
+            twins = _twins(real, scenes, [m for m in members if m not in dropped], thin)
+            dropped |= twins.keys()
+            findings += [
+                Finding(Kind.THINNED, real[item].image.shown, f"like {real[twin].image.shown}")
+                for item, twin in twins.items()
+            ]
+    kept = {sample.name: sample for item, sample in enumerate(real) if item not in dropped}
+    return data.with_samples(
+        (kept.get(s.name, s) for s in data.samples if s.generated or s.name in kept), findings
+    )
+
+
+def _missing_from(sample: Sample, boxes: Sequence[Box]) -> list[Box]:
+    """Those of a copy's boxes, in the sample's pixels, whose object the sample does not label."""
+
+    def same_object(a: Box, b: Box) -> bool:
+        shared = area(intersection(a.xyxy, b.xyxy))
+        return a.label == b.label and shared >= min(area(a.xyxy), area(b.xyxy)) / 2
+
+    frame = (0, 0, sample.image.width, sample.image.height)
+    inside = [
+        part for box in boxes if (part := cut_to(box, frame)) and min(part.width, part.height) >= 2
+    ]
+    return [box for box in inside if not any(same_object(box, own) for own in sample.boxes)]
+
+
+def _twins(
+    samples: Sequence[Sample], scenes: Scenes, members: Sequence[int], likeness: float
+) -> dict[int, int]:
+    """The frames that can go, each with the kept frame that stands for it."""
+    by_classes = defaultdict(list)
+    for item in members:
+        by_classes[frozenset(box.label for box in samples[item].boxes)].append(item)
+    twins = {}
+    for frames in by_classes.values():
+        kept, extents, count = np.empty(len(frames), np.intp), np.empty((4, len(frames))), 0
+        for item in frames:
+            reach, extent = slice(max(count - _KEPT_IN_REACH, 0), count), _extent(samples[item])
+            gaps = np.abs(extents[:, reach] - extent[:, None]).max(axis=0, initial=0)
+            near = np.flatnonzero(gaps <= (extent[2:] - extent[:2]).max())
+            others = kept[reach][near[np.argsort(gaps[near], kind="stable")]]
+            alike = others[scenes.index.likeness(item, others) >= likeness][:_TRIES].tolist()
+            twin = next((o for o in alike if _same_labels(samples[item], samples[o])), None)
+            if twin is None:
+                kept[count], extents[:, count], count = item, extent, count + 1
+            else:
+                twins[item] = twin
+    return twins
+
+
+def _extent(sample: Sample) -> Array:
+    """The (4,) rectangle around all of an image's boxes, in shares of its sides."""
+    edges = envelope([edge for box in sample.boxes for edge in box.xyxy] or (0, 0))
+    sides = (sample.image.width, sample.image.height) * 2
+    return np.array([edge / side for edge, side in zip(edges, sides, strict=True)])
+
+
+def _same_labels(sample: Sample, other: Sample) -> bool:
+    width, height = sample.image.width, sample.image.height
+    sx, sy = width / other.image.width, height / other.image.height
+    boxes = [box.moved(sx, sy, 0, 0) for box in other.boxes]
+    return labels_agree(sample.boxes, boxes, (0, 0, width, height))
