@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 import firedata
-from firedata.cli import COMMANDS, application
+from firedata.cli import application, commands
 from painting import FIRE, FIRE_ROW, FIREDATA, dataset, tree
 
 NUMBERS = ["-1", "0", "9" * 400, "nan", "inf", "1e308", "1e-320"]
@@ -47,7 +47,7 @@ SHARED = {"source_format", "classes", "rename", "drop", "only", "unlabelled", "e
 SHARED |= {"workers", "to", "first_id"}
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "view"])
+@pytest.mark.parametrize("name", [name for name in commands() if name != "view"])
 def test_no_option_value_ends_in_a_traceback(name):
     data = dataset({f"i{n}": [FIRE] for n in range(4)})
     firedata.write(data, "src"), firedata.commit(data)
@@ -86,7 +86,7 @@ def test_no_option_value_ends_in_a_traceback(name):
                 result.exception,
             )
             tried += 1
-    assert tried or name == "repoint"
+    assert tried or name in ("repoint", "log")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="closes a descriptor in the child")

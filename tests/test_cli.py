@@ -3,13 +3,12 @@ import json
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import firedata
-from firedata.cli import COMMANDS
+from firedata.cli import command_function, commands
 from firedata.cli.commands import as_command
 from firedata.cli.options import Reading, Writing
 from painting import FIREDATA, SAMPLES
@@ -22,10 +21,10 @@ def defaults(function):
     return {p.name: str(p.default) for p in found if p.default not in (p.empty, None, (), ...)}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", commands())
 def test_each_command_has_a_function_with_the_same_defaults(name, cli):
+    command = defaults(as_command(command_function(name)))
     name = name.replace("-", "_")
-    command = defaults(as_command(getattr(import_module(f"firedata.cli.{name}"), name)))
     function = defaults(getattr(firedata, name))
     shared = command.keys() & function.keys()
     assert {key: command[key] for key in shared} == {key: function[key] for key in shared}

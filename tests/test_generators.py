@@ -88,8 +88,8 @@ def test_contract(painted, name):
                 assert inside.mean() > (0.65 if name == "cutout" else 0.85), (sample.name, box)
                 bare[max(y0 - 1, 0) : y1 + 1, max(x0 - 1, 0) : x1 + 1] = False
             unlabelled += bare.sum()
-        sources = {s.root.key: s.split for s in painted.samples}
-        splits = {sources[leaf.key] for leaf in sample.origin.leaves() if leaf.step == "real"}
+        sources = {s.root.file: s.split for s in painted.samples}
+        splits = {sources[leaf.file] for leaf in sample.origin.leaves() if leaf.step == "real"}
         assert splits == {"train" if sample.generated else sample.split}
     assert unlabelled < 0.002 * shown
     assert digests(painted.inputs[0]) == before

@@ -66,9 +66,6 @@ def test_iffdm_on_wildfire_photos(shared):
 
 def test_every_known_fault_stays_mended(shared):
     awaiting = (
-        "same-name",
-        "cutouts-from",
-        "dedupe-hides",
         "roboflow-rotated",
         "resplit-",
         "add-changes",

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 import firedata
+from firedata.store import step_cache
 from painting import FIRE, SAMPLES, boxes_of, digests, tree, voc
 
 FOREST = SAMPLES / "forest"
@@ -229,3 +230,36 @@ def test_a_step_may_work_in_numpy_numbers(forest):
     version = firedata.commit(forest.with_samples([parent, made]))
     assert firedata.lineage(made.name).origin.drawn == {"gain": [1, 1]}
     assert boxes_of(version.id)[made.name] == [("fire", 1, 2, 30, 40)]
+
+
+def test_a_rerun_notices_an_edited_box(recipe):
+    run(recipe)
+    label = Path("project/data/photo_01.json")
+    label.write_text(label.read_text().replace('"fire"', '"smoke"', 1))
+    assert run(recipe).steps_run == ["split", "augment", "anchors"]
+
+
+def test_a_rerun_notices_the_content_of_a_file_that_a_step_names(recipe):
+    recipe.write_text(RECIPE + "  - exclude: {file: ../../rejects.json}\n")
+    for name in ("photo_01", "photo_02"):
+        Path("rejects.json").write_text(f'[{{"file": "{name}.jpg"}}]')
+        assert name not in boxes_of(run(recipe).data)
+
+
+@pytest.mark.parametrize("changed", ["_code_digest", "library_versions"])
+def test_a_rerun_notices_new_code_and_new_libraries(recipe, monkeypatch, changed):
+    run(recipe)
+    monkeypatch.setattr(step_cache, changed, lambda: "newer")
+    assert run(recipe).steps_run == ["split", "augment", "anchors"]
+
+
+def test_the_cache_key_covers_nested_code_whole_arrays_and_every_library(monkeypatch):
+    package = tree({"store/step_cache.py": "", "steps/inner/deep.py": "1"}, "package")
+    monkeypatch.setattr(step_cache, "__file__", str(package / "store/step_cache.py"))
+    before = step_cache._code_digest.__wrapped__()
+    tree({"steps/inner/deep.py": "2"}, "package")
+    assert step_cache._code_digest.__wrapped__() != before
+    assert step_cache.cache_key(np.arange(9999) == 5000) != step_cache.cache_key(
+        np.arange(9999) == 5001
+    )
+    assert {"shapely", "scipy", "numpy"} <= step_cache.library_versions().keys()

@@ -106,8 +106,8 @@ def test_added_images_join_their_scene_and_a_bridge_is_left_out(forest):
     new = forest.with_samples(s for s in forest.samples if s.name not in places)
     data = firedata.split(old, add=new)
     found = splits_of(data)
-    assert found.items() >= (places | dict.fromkeys(joins, "val")).items()
-    assert not found.keys() & bridges[2:]
+    assert found.items() >= ({bridges[1]: "test"} | dict.fromkeys(joins, "val")).items()
+    assert found.keys() & bridges == {bridges[1]}
     assert kinds_of(data).count("bridge") == 2
 
 
@@ -136,3 +136,8 @@ def test_augmenting_before_splitting_leaks_nothing(cli):
     for sample in generated:
         assert sample.split == "train"
         assert {leaf.file for leaf in sample.origin.leaves()} <= train
+
+
+def test_a_split_drops_anchors_that_were_fitted_before_it(forest):
+    fitted = firedata.with_anchors(forest, 3)
+    assert [firedata.split(fitted).anchors, firedata.folds(fitted, 2)[0].anchors] == [None, None]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 import firedata
 from firedata import Box
 from firedata.store.folder import Store
+from firedata.store.objects import with_digests
 from painting import FIRE, SAMPLES, boxes_of, dataset, digests, splits_of
 
 IMAGES = {"a": ("train", [FIRE]), "b": ("train", [FIRE]), "c": ("val", [])}
@@ -126,3 +127,27 @@ def test_a_newer_store_or_a_strangers_folder_is_refused():
         firedata.log()
     with pytest.raises(firedata.FiredataError, match="not a firedata store"):
         firedata.commit(data, "painted")
+
+
+def test_gc_keeps_a_tagged_version():
+    version = firedata.commit(dataset(IMAGES), tag="paper")
+    with pytest.raises(firedata.FiredataError, match="is tagged paper"):
+        firedata.gc(forget=[version.id])
+    assert (firedata.gc().files, firedata.log(), len(objects())) == (0, [version], 3)
+
+
+def test_verify_finds_a_manifest_under_another_id_and_a_tag_of_nothing():
+    version = firedata.commit(dataset(IMAGES), tag="paper")
+    Path(f".firedata/versions/{version.id}.jsonl").rename(
+        ".firedata/versions/0123456789abcdef.jsonl"
+    )
+    misnamed, dangling = firedata.verify().damage
+    assert ("holds another version" in misnamed, "The tag paper" in dangling) == (True, True)
+
+
+def test_a_file_that_changes_after_it_was_hashed_is_not_stored():
+    data = with_digests(dataset(IMAGES))
+    Path("painted/a.png").write_bytes(Path("painted/b.png").read_bytes())
+    with pytest.raises(firedata.FiredataError, match="changed while it was being stored"):
+        firedata.commit(data)
+    assert not firedata.log()

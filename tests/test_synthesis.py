@@ -134,8 +134,8 @@ def test_pruned_cutouts_from_val_are_not_pasted_and_smoke_keeps_its_class(forest
     tree({"smoke/mine.png": encoded(cv2.circle(smoke, (40, 40), 30, (180,) * 4, -1), "PNG")}, "cut")
     data = firedata.split(forest, "1:1")
     fused = made(firedata.synth(data, backgrounds, count=60, cutouts=Path("cut")), "fused")
-    used = {leaf.key for sample in fused for leaf in sample.origin.leaves()}
-    assert not used & {sample.root.key for sample in data.subset("val")}
+    used = {leaf.file for sample in fused for leaf in sample.origin.leaves()}
+    assert not used & {sample.root.file for sample in data.subset("val")}
     assert {box.label for sample in fused for box in sample.boxes} == {"fire", "smoke"}
 
 

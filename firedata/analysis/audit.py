@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from firedata.analysis.leaks import find_leaks
 from firedata.analysis.scenes.copies import Copies, find_copies
 from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
 from firedata.analysis.scenes.known import known_keys
@@ -60,12 +61,12 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
     findings = [*data.findings, *_file_findings(data.samples)]
     copies: list[Copies] = []
     groups: list[list[int]] = []
-    leaks = _leaked_parents(data.samples)
+    scenes = None
     if real:
         scenes = find_scenes([s.image for s in real], known_keys(real, group_by), skip_bad=True)
         groups, copies = members_by_label(scenes.labels), find_copies(real, scenes)
         findings += scenes.undecodable.values()
-        leaks = list({leak.image: leak for leak in leaks + _leaks(real, groups, scenes)}.values())
+    leaks = _leaks(data, real, scenes)
     findings += copy_findings(real, copies, Kind.COPY)
     findings += [
         Finding(
@@ -134,28 +135,24 @@ def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies], kind: Kin
     return findings
 
 
-def _leak(sample: Sample, relative: Sample) -> Leak:
-    return Leak(sample.image.shown, sample.subset, relative.image.shown, relative.subset)
-
-
-def _leaks(real: Sequence[Sample], groups: Sequence[Sequence[int]], scenes: Scenes) -> list[Leak]:
-    leaks = []
-    for group in (group for group in groups if len(group) > 1):
-        earliest = min((real[i].subset for i in group), key=SPLITS.index)
-        seen = [i for i in group if real[i].subset == earliest]
-        for item in (i for i in group if real[i].subset != earliest):
-            closest = seen[int(scenes.index.likeness(item, seen).argmax())]
-            leaks.append(_leak(real[item], real[closest]))
-    return leaks
-
-
-def _leaked_parents(samples: Sequence[Sample]) -> list[Leak]:
-    """Val and test images that were generated from, or gave rise to, an image in train."""
-    real = {sample.root.key: sample for sample in samples if not sample.generated}
-    leaks = []
-    for sample in (sample for sample in samples if sample.generated):
-        for parent in filter(None, (real.get(leaf.key) for leaf in sample.origin.leaves())):
-            if parent.subset != sample.subset:
-                later, earlier = sorted((parent, sample), key=lambda s: -SPLITS.index(s.subset))
-                leaks.append(_leak(later, earlier))
-    return leaks
+def _leaks(data: Dataset, real: Sequence[Sample], scenes: Scenes | None) -> list[Leak]:
+    """Each val or test image that the leak rule names, with its closest relative elsewhere."""
+    labels = scenes.labels.tolist() if scenes else []
+    place = {sample.name: number for number, sample in enumerate(real)}
+    by_scene: dict[int, tuple[Sequence[Sample], list[Sample]]] = {}
+    for sample, relatives, _ in find_leaks(data, dict(zip(place, labels, strict=True))):
+        by_scene.setdefault(id(relatives), (relatives, []))[1].append(sample)
+    leaks: dict[str, Leak] = {}
+    for relatives, leaking in by_scene.values():
+        seen = [place[sample.name] for sample in leaking if sample.name in place]
+        for held_out in relatives or leaking:
+            closest = leaking[0]
+            if scenes and seen and held_out.name in place:
+                closest = real[
+                    seen[int(scenes.index.likeness(place[held_out.name], seen).argmax())]
+                ]
+            later, earlier = sorted((held_out, closest), key=lambda s: -SPLITS.index(s.subset))
+            leak = Leak(later.image.shown, later.subset, earlier.image.shown, earlier.subset)
+            if later.subset != "train":
+                leaks.setdefault(leak.image, leak)
+    return list(leaks.values())

@@ -1,7 +1,11 @@
-"""The `firedata` command. Each command is one module with a function of its own name."""
+"""The `firedata` command. A step's command is built from its declaration.
+
+Each other command is a module here, with a function of its own name.
+"""
 
 import os
 import sys
+from collections.abc import Callable
 from gc import set_threshold
 from importlib import import_module
 from typing import Annotated
@@ -10,14 +14,32 @@ import typer
 
 from firedata.cli.commands import as_command
 
+# The commands that have a module here, by the panel of `--help` that lists them.
 _PANELS = {
     "Recipes": ("run", "init"),
-    "Read and clean": ("convert", "audit", "dedupe", "split", "frames", "repoint"),
-    "Generate": ("augment", "resize", "tile", "key", "synth", "fit-keyer", "anchors"),
+    "Read and clean": ("convert", "audit", "split", "frames", "repoint"),
+    "Generate": ("key", "fit-keyer", "anchors"),
     "Inspect": ("report", "view", "evaluate"),
     "Versions": ("commit", "log", "tag", "diff", "export", "lineage", "verify", "gc"),
 }
-COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names}
+_WRITTEN = {name: panel for panel, names in _PANELS.items() for name in names}
+
+
+def commands() -> dict[str, str]:
+    """The panel of every command, by its name."""
+    from firedata.steps.declaration import steps
+
+    return _WRITTEN | {name: step.panel for name, step in steps().items() if step.panel}
+
+
+def command_function(name: str) -> Callable[..., None]:
+    if name in _WRITTEN:
+        module = name.replace("-", "_")
+        return getattr(import_module(f"firedata.cli.{module}"), module)  # type: ignore[no-any-return]
+    from firedata.cli.step_commands import command_for
+    from firedata.steps.declaration import steps
+
+    return command_for(steps()[name])
 
 
 def _show_version(asked: bool) -> None:
@@ -45,10 +67,9 @@ def application(only: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in [only] if only in COMMANDS else COMMANDS:
-        module = name.replace("-", "_")
-        function = getattr(import_module(f"firedata.cli.{module}"), module)
-        app.command(name, rich_help_panel=COMMANDS[name])(as_command(function))
+    panels = _WRITTEN if only in _WRITTEN else commands()
+    for name in [only] if only in panels else panels:
+        app.command(name, rich_help_panel=panels[name])(as_command(command_function(name)))
     return app
 
 

@@ -1,33 +1,31 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import firedata
 from firedata.cli.options import (
     Overwrite,
     Reading,
     Running,
-    Seed,
-    Size,
     Sources,
     flag,
     option,
 )
+from firedata.cli.step_commands import options_of
 from firedata.cli.terminal import print_json, say, table
+from firedata.steps.declaration import steps
 
 
 def anchors(
     sources: Sources,
     reading: Reading,
     running: Running,
-    k: Annotated[int, option("The number of anchors.", "-k", "--k")] = 9,
-    size: Size = 640,
+    options: Annotated[dict[str, Any], options_of(steps()["anchors"])],
     out: Annotated[Path | None, option("A folder for the files and a plot.", "-o", "--out")] = None,
     model: Annotated[
         list[Path] | None, option("A YOLOv5 .yaml or Darknet .cfg to patch a copy of.")
     ] = None,
     sweep: Annotated[bool, flag("--sweep", "Also score other numbers of anchors.")] = False,
     overwrite: Overwrite = False,
-    seed: Seed = 0,
 ) -> None:
     """Fit anchors to the train boxes."""
     from firedata.formats.anchor_files import pairs_text
@@ -35,7 +33,7 @@ def anchors(
     if model and out is None:
         raise firedata.BadOption("--model needs -o, a folder for the patched copy.")
     data = reading.read(sources)
-    report = firedata.anchors(data, k, size=size, sweep=sweep, seed=seed)
+    report, k, size = firedata.anchors(data, sweep=sweep, **options), options["k"], options["size"]
     files = []
     if out:
         files = firedata.write_anchors(data, report, out, models=model or (), overwrite=overwrite)

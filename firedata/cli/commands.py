@@ -10,14 +10,14 @@ from typing import Any
 
 import typer
 
-from firedata.cli.options import GROUPS, Running
+from firedata.cli.options import Running, group_of
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """A parameter annotated with one of `GROUPS` stands for all of that group's options."""
+    """A parameter annotated with a group of options stands for all of them."""
     own = inspect.signature(function).parameters
-    groups = {name: p.annotation for name, p in own.items() if p.annotation in GROUPS}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    groups = {name: group for name, p in own.items() if (group := group_of(p.annotation))}
+    members = {name: {p.name: p for p in group.parameters} for name, group in groups.items()}
     flat = {name: p for name, p in own.items() if name not in groups}
     # A command's own parameter takes the place of a group's.
     flat |= {n: p for group in members.values() for n, p in group.items() if n not in flat}
@@ -25,7 +25,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def command(**values: Any) -> None:
         arguments = {name: values[name] for name in own if name not in groups}
         for name, group in groups.items():
-            arguments[name] = group(**{member: values[member] for member in members[name]})
+            arguments[name] = group.build(**{member: values[member] for member in members[name]})
         running = next((v for v in arguments.values() if isinstance(v, Running)), Running())
         _guarded(lambda: function(**arguments), running, values)
 

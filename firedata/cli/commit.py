@@ -13,9 +13,10 @@ def commit(
     tag: Annotated[str | None, option("A name for the version.")] = None,
 ) -> None:
     """Record any dataset as a version."""
+    from firedata.analysis.leaks import without_leaks
     from firedata.cli.summaries import show_counts, show_findings
 
-    data = reading.read(sources).without_leaks()
+    data = without_leaks(reading.read(sources))
     version = firedata.commit(data, reading.store, message=message, tag=tag)
     if running.json:
         print_json(version)

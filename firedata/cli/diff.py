@@ -25,6 +25,7 @@ def diff(
         "images removed": found.removed,
         "images renamed": [f"{old} -> {new}" for old, new in found.renamed],
         "images with other pixels": found.pixels_changed,
+        "images checked for other classes": found.checked_changed,
         "images in another split": [
             f"{n}: {a} -> {b}" for n, (a, b) in found.split_changed.items()
         ],

@@ -1,5 +1,7 @@
 """The arguments and groups of options that commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -99,9 +101,20 @@ class Writing(NamedTuple):
 
     def write(self, data: Dataset, out: Path, running: Running) -> None:
         from firedata.cli.summaries import show_written
-        from firedata.formats.writing import write
+        from firedata.pipeline.saving import write
 
         show_written(write(data, out, **self._asdict(), consume=True), out, self.to, running.json)
 
 
-GROUPS = (Running, Reading, Writing)
+class OptionGroup(NamedTuple):
+    """Several options that reach a command's function as one argument, which `build` makes."""
+
+    build: Callable[..., Any]
+    parameters: list[inspect.Parameter]
+
+
+def group_of(annotation: Any) -> OptionGroup | None:
+    if annotation in (Running, Reading, Writing):
+        return OptionGroup(annotation, list(inspect.signature(annotation).parameters.values()))
+    extra = getattr(annotation, "__metadata__", [None])[-1]
+    return extra if isinstance(extra, OptionGroup) else None

@@ -61,6 +61,9 @@ class Box(Struct, frozen=True, gc=False, eq=False):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Box) and self._marking() == other._marking()
 
+    def __ne__(self, other: object) -> bool:  # A Struct's own would compare identities.
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self._marking())
 

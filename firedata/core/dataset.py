@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from firedata.core.findings import Finding, Kind
+from firedata.core.findings import Finding
 from firedata.core.samples import SPLITS, Sample, Split
 
 Sizes = tuple[tuple[float, float], ...]
@@ -51,23 +51,13 @@ class Dataset(Struct, frozen=True):
         """A copy that holds `samples` instead, with `findings` added to the account."""
         return replace(self, samples=tuple(samples), findings=(*self.findings, *findings))
 
-    def without_leaks(self) -> Dataset:
-        """Leave out each generated image that lies outside train, or has a parent that does."""
-        held_out = {sample.root.key for split in SPLITS[1:] for sample in self.real(split)}
-        leaking = {
-            sample.name: Finding(Kind.HELD_OUT_PARENT, sample.image.shown)
-            for sample in self.samples
-            if sample.generated
-            and (
-                sample.subset != "train"
-                or (held_out and any(leaf.key in held_out for leaf in sample.origin.leaves()))
-            )
-        }
-        if not leaking:
+    def with_classes(self, labels: Iterable[str]) -> Dataset:
+        """A copy that also has these classes, for which none of its images was checked."""
+        if not (new := tuple(label for label in labels if label not in self.classes)):
             return self
-        return self.with_samples(
-            (s for s in self.samples if s.name not in leaking), leaking.values()
-        )
+        own = tuple(sorted(self.classes))
+        samples = (replace(s, checked=own) if s.checked is None else s for s in self.samples)
+        return replace(self, samples=tuple(samples), classes=self.classes + new)
 
     def counts(self) -> dict[Split, Counts]:
         """What each split that has images holds."""

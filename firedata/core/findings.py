@@ -11,103 +11,260 @@ from firedata.core.names import counted
 Outcome = Literal["bad", "left out", "mended", "noted"]
 
 
+# What a finding does to an audit's verdict: "not fit", "needs cleaning", or nothing.
+Severity = Literal["grave", "lesser", "none"]
+
+
 class Kind(Enum):
-    """A kind of finding: its code in JSON, its outcome, and a phrase for summaries."""
+    """A kind of finding: its code in JSON, outcome, severity, phrase for summaries, and remedy.
+
+    A lesser fault with no remedy of its own is one that converting mends.
+    """
 
     outcome: Outcome
+    severity: Severity
     title: str
+    remedy: str
 
-    def __new__(cls, code: str, outcome: Outcome, title: str) -> Kind:
+    def __new__(
+        cls, code: str, outcome: Outcome, severity: Severity, title: str, remedy: str = ""
+    ) -> Kind:
         kind = object.__new__(cls)
-        kind._value_, kind.outcome, kind.title = code, outcome, title
+        kind._value_, kind.outcome, kind.severity = code, outcome, severity
+        kind.title, kind.remedy = title, remedy
         return kind
 
     def counted(self, count: int) -> str:
         return counted(count, self.title)
 
-    BAD_ANNOTATION = "bad-annotation", "bad", "annotation{s} that cannot be used"
-    BAD_IMAGE = "bad-image", "bad", "image{s} that cannot be used"
-    LOST_LABELS = "lost-labels", "bad", "sign{s} of labels that reach no image"
+    BAD_ANNOTATION = (
+        "bad-annotation",
+        "bad",
+        "grave",
+        "annotation{s} that cannot be used",
+        "Repair these files, or convert with `--skip-bad`.",
+    )
+    BAD_IMAGE = (
+        "bad-image",
+        "bad",
+        "grave",
+        "image{s} that cannot be used",
+        "Replace these files, or convert with `--skip-bad`.",
+    )
+    LOST_LABELS = (
+        "lost-labels",
+        "bad",
+        "grave",
+        "sign{s} of labels that reach no image",
+        "Restore or rename the label files.",
+    )
 
-    NOT_LISTED = "not-listed", "left out", "image{s} that the split lists omit"
-    DAMAGED_VIDEO = "damaged-video", "left out", "video{s} with frames that cannot be read"
+    NOT_LISTED = (
+        "not-listed",
+        "left out",
+        "lesser",
+        "image{s} that the split lists omit",
+        "List them, or move the lists away to read every image.",
+    )
+    DAMAGED_VIDEO = "damaged-video", "left out", "none", "video{s} with frames that cannot be read"
     STRAY_PREDICTION = (
         "stray-prediction",
         "left out",
+        "none",
         "image{s} with predictions, not in the dataset",
     )
-    REPEATED_PREDICTION = "repeated-prediction", "left out", "image{s} with repeated predictions"
-    TRAINER_RUN = "trainer-run", "left out", "folder{s} of a trainer's results"
-    NO_IMAGE = "no-image", "left out", "annotation{s} with no image"
-    NO_ANNOTATION = "no-annotation", "left out", "image{s} with no annotation"
-    NO_USABLE_BOX = "no-usable-box", "left out", "image{s} whose labels give no usable box"
-    OTHER_FILE = "other-file", "left out", "file{s} of another kind"
-    NO_AREA = "no-area", "left out", "{point or line|points and lines}"
-    RESERVED_LABEL = "reserved-label", "left out", "shape{s} labelled __ignore__ or _background_"
-    EMPTY_BOX = "empty-box", "left out", "box{es} with no area inside the image"
-    REPEATED_BOX = "repeated-box", "left out", "repeated box{es}"
-    DROPPED_CLASS = "dropped-class", "left out", "box{es} of a dropped class"
-    EXCLUDED = "excluded", "left out", "{image or box|images and boxes} on the exclusion list"
-    DUPLICATE = "duplicate", "left out", "cop{y|ies} of a better image"
-    BRIDGE = "bridge", "left out", "new image{s} matching scenes in two splits"
-    NEAR_TEST = "near-test", "left out", "image{s} sharing a scene with the kept test set"
-    THINNED = "thinned", "left out", "frame{s} nearly identical to a kept one"
-    EMPTY_TILES = "empty-tiles", "left out", "frame{s} whose empty tiles were not all kept"
+    REPEATED_PREDICTION = (
+        "repeated-prediction",
+        "left out",
+        "none",
+        "image{s} with repeated predictions",
+    )
+    TRAINER_RUN = "trainer-run", "left out", "none", "folder{s} of a trainer's results"
+    NO_IMAGE = (
+        "no-image",
+        "left out",
+        "lesser",
+        "annotation{s} with no image",
+        "Find the images, or remove their labels.",
+    )
+    NO_ANNOTATION = (
+        "no-annotation",
+        "left out",
+        "lesser",
+        "image{s} with no annotation",
+        "Add labels, or pass `--unlabelled negative` if there is nothing to label.",
+    )
+    NO_USABLE_BOX = (
+        "no-usable-box",
+        "left out",
+        "lesser",
+        "image{s} whose labels give no usable box",
+        "Draw boxes on them.",
+    )
+    OTHER_FILE = "other-file", "left out", "none", "file{s} of another kind"
+    NO_AREA = "no-area", "left out", "lesser", "{point or line|points and lines}"
+    RESERVED_LABEL = (
+        "reserved-label",
+        "left out",
+        "none",
+        "shape{s} labelled __ignore__ or _background_",
+    )
+    EMPTY_BOX = "empty-box", "left out", "lesser", "box{es} with no area inside the image"
+    REPEATED_BOX = "repeated-box", "left out", "lesser", "repeated box{es}"
+    DROPPED_CLASS = "dropped-class", "left out", "none", "box{es} of a dropped class"
+    EXCLUDED = (
+        "excluded",
+        "left out",
+        "none",
+        "{image or box|images and boxes} on the exclusion list",
+    )
+    DUPLICATE = "duplicate", "left out", "none", "cop{y|ies} of a better image"
+    BRIDGE = "bridge", "left out", "none", "new image{s} matching scenes in two splits"
+    NEAR_TEST = "near-test", "left out", "none", "image{s} sharing a scene with the kept test set"
+    THINNED = "thinned", "left out", "none", "frame{s} nearly identical to a kept one"
+    EMPTY_TILES = "empty-tiles", "left out", "none", "frame{s} whose empty tiles were not all kept"
     HELD_OUT_PARENT = (
         "held-out-parent",
         "left out",
+        "none",
         "generated image{s} that would leak across splits",
     )
+    HELD_OUT_SCENE = "held-out-scene", "left out", "none", "train image{s} of a val or test scene"
+    UNACCEPTED = "unaccepted", "left out", "none", "val or test image{s} with a model's box"
     HELD_OUT_BACKGROUND = (
         "held-out-background",
         "left out",
+        "none",
         "background{s} matching a val or test scene",
     )
     BURNING_BACKGROUND = (
         "burning-background",
         "left out",
+        "none",
         "background{s} that may hold unlabelled flames",
     )
-    NO_LAND = "no-land", "left out", "background{s} with no ground for a flame"
-    POOR_CUTOUT = "poor-cutout", "left out", "flame cut-out{s} that failed a check"
+    NO_LAND = "no-land", "left out", "none", "background{s} with no ground for a flame"
+    POOR_CUTOUT = "poor-cutout", "left out", "none", "flame cut-out{s} that failed a check"
 
-    REVERSED_BOX = "reversed-box", "mended", "box{es} with reversed corners"
-    OVERHANGING_BOX = "overhanging-box", "mended", "box{es} clipped to the image"
-    CLASS_SPELLING = "class-spelling", "mended", "class name{s} differing by case or padding"
-    DECLARED_SIZE = "declared-size", "mended", "annotation{s} declaring the wrong image size"
-    TURNED_BOXES = "turned-boxes", "mended", "annotation{s} drawn before the EXIF rotation"
-    STALE_FILENAME = "stale-filename", "mended", "annotation{s} naming another image file"
-    EMBEDDED_IMAGE = "embedded-image", "mended", "image{s} taken from a LabelMe file"
-    WRONG_SUFFIX = "wrong-suffix", "mended", "file{s} with a misleading suffix"
-    EXIF_ROTATION = "exif-rotation", "mended", "image{s} turned upright"
-    JPEG_TAIL = "jpeg-tail", "mended", "JPEG{s} with no clean end"
-    TWO_SPLITS = "two-splits", "mended", "image{s} listed in two splits"
-    RESPELLED = "respelled", "mended", "label file{s} that spell{s|} the image's name another way"
-    EDITED_COPY = "edited-copy", "mended", "edit{s} taken from the second copy of the labels"
-    RENAMED = "renamed", "mended", "image{s} renamed"
-    RECODED = "recoded", "mended", "image{s} saved in another file format"
-    STRETCHED = "stretched", "mended", "16-bit or float image{s} stretched to 8 bits"
-    BOX_FROM_COPY = "box-from-copy", "mended", "box{es} taken over from a dropped copy"
-    SCORE_SECOND = "score-second", "mended", "set{s} of predictions with the confidence second"
-    BLANKED = "blanked", "mended", "tile{s} with the stub of a cut object greyed out"
+    REVERSED_BOX = "reversed-box", "mended", "lesser", "box{es} with reversed corners"
+    OVERHANGING_BOX = "overhanging-box", "mended", "lesser", "box{es} clipped to the image"
+    CLASS_SPELLING = (
+        "class-spelling",
+        "mended",
+        "lesser",
+        "class name{s} differing by case or padding",
+    )
+    DECLARED_SIZE = (
+        "declared-size",
+        "mended",
+        "lesser",
+        "annotation{s} declaring the wrong image size",
+    )
+    TURNED_BOXES = (
+        "turned-boxes",
+        "mended",
+        "lesser",
+        "annotation{s} drawn before the EXIF rotation",
+    )
+    STALE_FILENAME = "stale-filename", "mended", "lesser", "annotation{s} naming another image file"
+    EMBEDDED_IMAGE = "embedded-image", "mended", "none", "image{s} taken from a LabelMe file"
+    WRONG_SUFFIX = "wrong-suffix", "mended", "lesser", "file{s} with a misleading suffix"
+    EXIF_ROTATION = "exif-rotation", "mended", "lesser", "image{s} turned upright"
+    JPEG_TAIL = "jpeg-tail", "mended", "lesser", "JPEG{s} with no clean end"
+    TWO_SPLITS = (
+        "two-splits",
+        "mended",
+        "grave",
+        "image{s} listed in two splits",
+        "Scores on them are inflated. Run `firedata split`.",
+    )
+    RESPELLED = (
+        "respelled",
+        "mended",
+        "lesser",
+        "label file{s} that spell{s|} the image's name another way",
+    )
+    EDITED_COPY = (
+        "edited-copy",
+        "mended",
+        "none",
+        "edit{s} taken from the second copy of the labels",
+    )
+    RENAMED = "renamed", "mended", "none", "image{s} renamed"
+    RECODED = "recoded", "mended", "lesser", "image{s} saved in another file format"
+    STRETCHED = "stretched", "mended", "lesser", "16-bit or float image{s} stretched to 8 bits"
+    BOX_FROM_COPY = "box-from-copy", "mended", "none", "box{es} taken over from a dropped copy"
+    SCORE_SECOND = (
+        "score-second",
+        "mended",
+        "none",
+        "set{s} of predictions with the confidence second",
+    )
+    BLANKED = "blanked", "mended", "none", "tile{s} with the stub of a cut object greyed out"
 
-    ASSUMED_NEGATIVE = "assumed-negative", "noted", "image{s} with no annotation, taken as negative"
-    UNLISTED = "unlisted", "noted", "image{s} that no split lists, written to train"
-    COPY = "copy", "noted", "cop{y|ies} of a better image"
-    LABELS_DISAGREE = "labels-disagree", "noted", "cop{y|ies} labelled unlike the best one"
-    UNLABELLED_CLASS = "unlabelled-class", "noted", "class{es} that one source never labels"
-    TINY_IMAGE = "tiny-image", "noted", "image{s} under 10 px a side, which trainers drop"
-    LEAK = "leak", "noted", "val or test image{s} sharing a scene with another split"
-    STALE_EXCLUSION = "stale-exclusion", "noted", "exclusion{s} matching nothing"
+    ASSUMED_NEGATIVE = (
+        "assumed-negative",
+        "noted",
+        "none",
+        "image{s} with no annotation, taken as negative",
+    )
+    UNLISTED = (
+        "unlisted",
+        "noted",
+        "lesser",
+        "image{s} that no split lists, written to train",
+        "Run `firedata split`.",
+    )
+    COPY = "copy", "noted", "lesser", "cop{y|ies} of a better image", "Run `firedata dedupe`."
+    LABELS_DISAGREE = (
+        "labels-disagree",
+        "noted",
+        "lesser",
+        "cop{y|ies} labelled unlike the best one",
+        "Correct the labels, then run `firedata dedupe`.",
+    )
+    UNLABELLED_CLASS = (
+        "unlabelled-class",
+        "noted",
+        "grave",
+        "class{es} that one source never labels",
+        "Label the class there, or leave it out everywhere with `--drop`.",
+    )
+    TINY_IMAGE = (
+        "tiny-image",
+        "noted",
+        "lesser",
+        "image{s} under 10 px a side, which trainers drop",
+        "Remove these images.",
+    )
+    LEAK = (
+        "leak",
+        "noted",
+        "grave",
+        "val or test image{s} sharing a scene with another split",
+        "Scores on them are inflated. Run `firedata split`.",
+    )
+    STALE_EXCLUSION = "stale-exclusion", "noted", "none", "exclusion{s} matching nothing"
     STALE_ROW = (
         "stale-row",
         "noted",
+        "lesser",
         "image{s} whose second copy of the labels differs, and is not read",
     )
-    SHARED_STEM = "shared-stem", "noted", "prediction file{s} whose stem several images have"
-    PREDICTION_OFF_IMAGE = "off-image", "noted", "image{s} with predictions that lie outside"
-    NO_FUSION = "no-fusion", "noted", "fusion step{s} skipped"
-    SPLIT_RATIOS = "split-ratios", "noted", "split{s} whose size differs from the request"
+    SHARED_STEM = (
+        "shared-stem",
+        "noted",
+        "none",
+        "prediction file{s} whose stem several images have",
+    )
+    PREDICTION_OFF_IMAGE = (
+        "off-image",
+        "noted",
+        "none",
+        "image{s} with predictions that lie outside",
+    )
+    NO_FUSION = "no-fusion", "noted", "none", "fusion step{s} skipped"
+    SPLIT_RATIOS = "split-ratios", "noted", "none", "split{s} whose size differs from the request"
 
 
 class Finding(Struct, frozen=True):

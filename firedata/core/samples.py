@@ -41,8 +41,9 @@ class ImageFile(Struct, frozen=True, gc=False):
 class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     """How an image came to be: a tree of steps whose leaves are source files.
 
-    A leaf has `source` (the dataset's name), `file` (the path inside it) and `nbytes`. Any other
-    node has `parents`, and in `drawn` the parameters that its step chose.
+    A leaf has `source` (the dataset's name), `file` (the path inside it), `nbytes` and, once
+    anything has been made from the file, its SHA-256 as `digest`. Any other node has `parents`,
+    and in `drawn` the parameters that its step chose.
     """
 
     step: str
@@ -52,6 +53,8 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     parents: tuple[Origin, ...] = ()
     # Kept as JSON, which takes a seventh of the memory and is seldom looked into.
     drawn_json: Raw | UnsetType = field(default=UNSET, name="drawn")
+    digest: str = ""
+    labels_only: bool = False  # The step changed the labels, and left the picture as it was.
 
     @classmethod
     def made(cls, step: str, parents: Iterable[Origin], /, **drawn: Any) -> Origin:
@@ -63,17 +66,12 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
         return {} if self.drawn_json is UNSET else json.decode(self.drawn_json)
 
     def __hash__(self) -> int:
-        return hash((self.step, self.key, self.parents))
+        return hash((self.step, self.file, self.digest, self.parents))
 
     @property
     def kind(self) -> str:
         """`real`, or the generator that made the image, whether or not it was resized since."""
-        return self.parents[0].kind if self.step in _EDITS else self.step
-
-    @property
-    def key(self) -> tuple[str, int]:
-        """Identifies a source file through renaming, moving and re-encoding."""
-        return self.file, self.nbytes
+        return self.parents[0].kind if self.step in _EDITS or self.labels_only else self.step
 
     def leaves(self) -> Iterator[Origin]:
         if not self.parents:
@@ -116,3 +114,9 @@ class Sample(Struct, frozen=True, gc=False):
         while origin.parents:
             origin = origin.parents[0]
         return origin
+
+
+def checked_in_all(samples: Iterable[Sample]) -> tuple[str, ...] | None:
+    """The classes that every one of the samples was checked for; None if that is all classes."""
+    lists = [sample.checked for sample in samples if sample.checked is not None]
+    return tuple(sorted(set(lists[0]).intersection(*lists))) if lists else None

@@ -18,6 +18,7 @@ from firedata.core.boxes import (
     polygon_area,
 )
 from firedata.core.errors import BadFile
+from firedata.core.masks import Mask
 from firedata.core.paths import name_of, stem_of
 from firedata.core.records import BATCH
 from firedata.core.samples import Split
@@ -135,19 +136,24 @@ def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
             xyxy = outline_envelope(polygons)
     elif polygons:
         xyxy = outline_envelope(polygons)
-    elif isinstance(segmentation, dict):
-        xyxy = _run_length_box(segmentation, place)
-    elif not bbox:
+    elif not bbox and not painted:
         raise BadFile(f"{place}: it has no bbox and no segmentation")
     if polygons and edge_gap(intersection(outline_envelope(polygons), xyxy), xyxy) > 2:
         polygons = ()  # An outline may overhang a clipped box, but one that falls short is stale.
+    mask = None
+    if isinstance(segmentation, dict):
+        extent, mask = _run_lengths(segmentation, place)
+        if not (width and height) or edge_gap(extent, xyxy) <= 1:
+            xyxy = extent
+        else:
+            mask = None
     # CVAT, known by its `occluded`, sets iscrowd to say that a mask is in run lengths.
     crowd = entry.get("iscrowd") in (1, "1") and not (painted and "occluded" in attributes)
-    return Box(names[category], xyxy, polygons, crowd=crowd)
+    return Box(names[category], xyxy, polygons, crowd=crowd, mask=mask)
 
 
-def _run_length_box(segmentation: dict[str, Any], place: str) -> Rect:
-    """The box around the set pixels of a mask, whose counts are a list or COCO's packed text."""
+def _run_lengths(segmentation: dict[str, Any], place: str) -> tuple[Rect, Mask | None]:
+    """The box around a mask's set pixels, and the mask inside it."""
     from pycocotools import mask
 
     try:
@@ -158,10 +164,11 @@ def _run_length_box(segmentation: dict[str, Any], place: str) -> Rect:
             segmentation = mask.frPyObjects(segmentation, height, width)
         if not 0 < height * width <= MAX_PIXELS:
             raise ValueError
-        x, y, across, down = mask.toBbox(segmentation).tolist()
+        x, y, across, down = map(int, mask.toBbox(segmentation))
+        bitmap = mask.decode(segmentation)[y : y + down, x : x + across]
     except KeyError, TypeError, ValueError, OverflowError:
         raise BadFile(f"{place}: its run lengths do not describe a mask of its size") from None
-    return x, y, x + across, y + down
+    return (x, y, x + across, y + down), Mask.of(bitmap) if bitmap.size else None
 
 
 def _polygons(segmentation: object, place: str) -> tuple[Polygon, ...]:

@@ -20,6 +20,7 @@ from firedata.core.boxes import (
 )
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
+from firedata.core.masks import Mask
 from firedata.core.paths import name_of, stem_of
 from firedata.formats.annotation import RESERVED_LABELS, Annotation, Note, declared_size, numbers
 from firedata.formats.declaration import Format, Layout, Parsed, Placed
@@ -88,7 +89,7 @@ def _shape(shape: dict[str, Any], label: str, kind: str, place: str) -> Box:
         raise BadFile(f"{place}: a {kind} has too few points")
     if kind == "circle":
         points = _circle(*points[:4])
-    xyxy = _mask_rect(shape, points, place) if kind == "mask" else envelope(points)
+    xyxy, mask = _painted(shape, points, place) if kind == "mask" else (envelope(points), None)
     outlined = kind in _OUTLINES and len(points) >= 6
     flags = shape["flags"] if isinstance(shape.get("flags"), dict) else {}
     return Box(
@@ -97,6 +98,7 @@ def _shape(shape: dict[str, Any], label: str, kind: str, place: str) -> Box:
         (tuple(points),) if outlined else (),
         difficult=True in (flags.get("difficult"), shape.get("difficult")),
         crowd=flags.get("iscrowd") is True,
+        mask=mask,
     )
 
 
@@ -106,19 +108,21 @@ def _circle(x: float, y: float, rim_x: float, rim_y: float) -> list[float]:
     return [v for a in angles for v in (x + radius * math.cos(a), y + radius * math.sin(a))]
 
 
-def _mask_rect(shape: dict[str, Any], points: list[float], place: str) -> Rect:
-    """The box of the set pixels in a mask's patch, whose corners are both inclusive."""
+def _painted(shape: dict[str, Any], points: list[float], place: str) -> tuple[Rect, Mask | None]:
+    """The box and the mask of the set pixels in a patch, whose corners are both inclusive."""
     x0, y0, x1, y1 = map(int, envelope(points))
     if not shape.get("mask"):
-        return x0, y0, x1 + 1, y1 + 1
+        return (x0, y0, x1 + 1, y1 + 1), None
+    import numpy as np
     from PIL import Image
 
     try:
         with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as patch:
             left, top, right, bottom = patch.convert("L").getbbox() or (0, 0, 0, 0)
+            bitmap = np.asarray(patch.convert("L"))[top:bottom, left:right]
     except OSError, TypeError, ValueError, Image.DecompressionBombError:
         raise BadFile(f"{place}: its mask is not a base64 PNG") from None
-    return x0 + left, y0 + top, x0 + right, y0 + bottom
+    return (x0 + left, y0 + top, x0 + right, y0 + bottom), Mask.of(bitmap) if bitmap.size else None
 
 
 def _joined(parts: list[Box]) -> Box:
@@ -127,7 +131,9 @@ def _joined(parts: list[Box]) -> Box:
         return parts[0]
     polygons = tuple(part.polygons[0] if part.polygons else corners(part.xyxy) for part in parts)
     difficult, crowd = any(part.difficult for part in parts), any(part.crowd for part in parts)
-    return Box(parts[0].label, outline_envelope(polygons), polygons, difficult, crowd)
+    return Box(
+        parts[0].label, outline_envelope(polygons), polygons, difficult=difficult, crowd=crowd
+    )
 
 
 def _embedded_image(file: LabelFile) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -18,6 +19,8 @@ def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
     redone = (Kind.UNLABELLED_CLASS, Kind.UNLISTED)
     findings = [f for source in sources for f in source.findings if f.kind not in redone]
     samples = [sample for source in sources for sample in source.samples]
+    # A source's own classes are all that it can have been checked for, unless it has none.
+    own = [source.classes or None for source in sources for _ in source.samples]
     used = Counter(box.label for sample in samples for box in sample.boxes)
     resolved = resolve(used, [source.classes for source in sources], rules)
     findings += [
@@ -25,7 +28,17 @@ def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
         for old, new in resolved.respelled.items()
     ]
     names = unique_names([sample.name for sample in samples])
-    merged = [_settled(s, name, resolved, findings) for s, name in zip(samples, names, strict=True)]
+
+    @cache
+    def renamed(checked: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        kept = {resolved.new_name.get(label) for label in checked or ()}
+        whole = checked is None or kept.issuperset(resolved.classes)
+        return None if whole else tuple(sorted(c for c in resolved.classes if c in kept))
+
+    merged = [
+        _settled(s, name, renamed(classes if s.checked is None else s.checked), resolved, findings)
+        for s, name, classes in zip(samples, names, own, strict=True)
+    ]
     if any(sample.split in ("val", "test") for sample in merged):
         findings += [Finding(Kind.UNLISTED, s.image.shown) for s in merged if s.split is None]
     findings += _unlabelled_classes(merged)
@@ -50,7 +63,13 @@ def _unlabelled_classes(samples: Sequence[Sample]) -> list[Finding]:
     ]
 
 
-def _settled(sample: Sample, name: str, resolved: Resolved, findings: list[Finding]) -> Sample:
+def _settled(
+    sample: Sample,
+    name: str,
+    checked: tuple[str, ...] | None,
+    resolved: Resolved,
+    findings: list[Finding],
+) -> Sample:
     """The sample under its final name, with its final classes and no repeated box."""
     file, boxes, changed = sample.image.shown, [], name != sample.name
     if changed:
@@ -64,4 +83,5 @@ def _settled(sample: Sample, name: str, resolved: Resolved, findings: list[Findi
             boxes.append(box if label == box.label else replace(box, label=label))
     kept, repeats = without_repeats(boxes) if len(boxes) > 1 else (tuple(boxes), [])
     findings += [Finding(kind, file, detail) for kind, detail in repeats]
-    return replace(sample, name=name, boxes=kept) if changed or repeats else sample
+    same = not (changed or repeats) and checked == sample.checked
+    return sample if same else replace(sample, name=name, boxes=kept, checked=checked)

@@ -1,7 +1,7 @@
 """Write a dataset in a trainer's layout."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,8 @@ from firedata.formats.anchor_files import anchor_files
 from firedata.formats.declaration import Export, Layout
 from firedata.formats.placing import image_changes, place, with_fit_names
 from firedata.formats.registry import BESIDE, layout_named
-from firedata.imaging.export import export_image
+from firedata.imaging.digests import identified
+from firedata.imaging.export import export_image, is_copied
 from firedata.imaging.probe import SUFFIXES
 from firedata.runtime.inventory import (
     INVENTORY,
@@ -31,11 +32,11 @@ from firedata.runtime.seals import is_sealed, sealed
 from firedata.runtime.settings import scratch_prefix
 
 
-class _Style(NamedTuple):
+class Style(NamedTuple):
     to: str
     labels_only: bool
     first_id: int
-    movable: str | None  # Images whose path starts so are moved.
+    consume: bool = False  # Images in scratch space are moved, not copied.
 
 
 class _Folder(NamedTuple):
@@ -50,76 +51,60 @@ class _Folder(NamedTuple):
         return _Folder(self.path / name, self.final / name, f"{self.prefix}{name}/", self.checksums)
 
 
-def write(
+def write_dataset(
     data: Dataset,
     out: StrPath,
-    to: str = "yolo",
-    *,
-    overwrite: bool = False,
-    labels_only: bool = False,
-    first_id: int = 1,
+    style: Style,
+    overwrite: bool,
     also: str | None = None,
-    consume: bool = False,
     version: str | None = None,
     extra_files: Mapping[str, bytes] | None = None,
 ) -> Dataset:
-    """Write `data` to the new folder `out`, which appears whole or not at all.
-
-    `labels_only` leaves the images out. `first_id` is the first COCO category id. `also` adds the
-    labels as `voc` or `coco` in a subfolder. `consume` moves generated images out of scratch space
-    instead of copying them, which is faster, and means that `data` cannot be used again. `version`
-    is recorded in the sidecar, and `extra_files` are written beside it. Returns the dataset under
-    the names written, with a finding for each change.
-    """
+    """Write exactly these samples. The options are those of `firedata.write`."""
     root = Path(out).resolve()
-    check_root(layout_named(to), to, root)
+    check_root(layout_named(style.to), style.to, root)
     check_choices("also", [also] if also else [], BESIDE)
     checksums: dict[str, str] = {}
     with staged(out, data.inputs, overwrite, checksums) as folder:
-        style = _Style(to, labels_only, first_id, scratch_prefix() if consume else None)
         place = _Folder(folder, root, "", checksums)
         _add_files(folder, extra_files or {})
         data = _fill(place, data, style, version)
         if also:
-            _lay_out(place.inside(BESIDE[also]), data, _Style(also, True, 1, None))
+            _lay_out(place.inside(BESIDE[also]), data, Style(also, True, 1))
         return data
 
 
-def write_folds(
-    folds: Sequence[Dataset],
-    out: StrPath,
-    to: str = "yolo",
-    *,
-    overwrite: bool = False,
-    labels_only: bool = False,
-    first_id: int = 1,
+def write_subfolders(
+    datasets: Mapping[str, Dataset], out: StrPath, style: Style, overwrite: bool
 ) -> list[Dataset]:
-    """Write each dataset to `out/fold1`, `out/fold2` and so on."""
+    """Write each dataset to the subfolder of `out` that its key names."""
     root = Path(out).resolve()
-    check_root(layout_named(to), to, root)
-    style = _Style(to, labels_only, first_id, None)
+    check_root(layout_named(style.to), style.to, root)
     checksums: dict[str, str] = {}
-    with staged(out, folds[0].inputs, overwrite, checksums) as folder:
+    with staged(out, next(iter(datasets.values())).inputs, overwrite, checksums) as folder:
         place = _Folder(folder, root, "", checksums)
-        return [
-            _fill(place.inside(f"fold{n}"), fold, style, None) for n, fold in enumerate(folds, 1)
-        ]
+        return [_fill(place.inside(name), data, style, None) for name, data in datasets.items()]
 
 
-def _fill(folder: _Folder, data: Dataset, style: _Style, version: str | None) -> Dataset:
-    if not (data := data.without_leaks()).samples:
+def _fill(folder: _Folder, data: Dataset, style: Style, version: str | None) -> Dataset:
+    if not data.samples:
         raise FiredataError("There is no image to write.")
     if data.anchors:
         _add_files(folder.path, anchor_files(data.anchors, len(data.classes)))
-    data = _lay_out(folder, data, style)
+    accepted = layout_named(style.to).image_formats
+    # A file that is copied as it is needs no digest yet, since the copy will give the same one.
+    data = identified(data, (s for s in data.samples if not is_copied(s.image, accepted)))
+    data, contents = _lay_out(folder, data, style)
     header = sidecar.Header(layout=style.to, classes=data.classes, version=version)
     with (folder.path / SIDECAR).open("wb") as file:
-        file.writelines(sidecar.encode(header, data.samples))
+        file.writelines(sidecar.encode(header, data.samples, contents))
     return data
 
 
-def _lay_out(folder: _Folder, data: Dataset, style: _Style) -> Dataset:
-    """Write the images and the labels. Returns the dataset under the names written."""
+def _lay_out(
+    folder: _Folder, data: Dataset, style: Style
+) -> tuple[Dataset, list[tuple[int, str] | None]]:
+    """Write the images and labels. Returns the dataset as named, and what each image file holds."""
     layout = layout_named(style.to)
     data = with_fit_names(data, layout)
     export = Export(folder.final, data, partial(place, layout, style.labels_only), style.first_id)
@@ -128,12 +113,22 @@ def _lay_out(folder: _Folder, data: Dataset, style: _Style) -> Dataset:
         names = [] if style.labels_only else [example.file]
         names += [layout.label_file(example, data.classes)[0]] if layout.label_file else []
         _add_files(folder.path, {f"{folder_of(name)}/": "" for name in names})
-    put = partial(_put, style, data.classes, os.path.join(folder.path, ""))
-    written = parallel_map(put, data.samples, "Writing", bound="python", portable=not style.movable)
-    folder.checksums.update(
-        (folder.prefix + name, total) for files in written for name, total in files
+    put = partial(
+        _put,
+        style,
+        scratch_prefix() if style.consume else None,
+        data.classes,
+        os.path.join(folder.path, ""),
     )
-    return data.with_samples(data.samples, () if style.labels_only else image_changes(data, layout))
+    written = parallel_map(put, data.samples, "Writing", bound="python", portable=not style.consume)
+    folder.checksums.update(
+        (folder.prefix + name, total) for files in written for name, _, total in files
+    )
+    if style.labels_only:
+        return data, [None] * len(data)
+    return data.with_samples(data.samples, image_changes(data, layout)), [
+        files[0][1:] for files in written
+    ]
 
 
 def _add_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -178,19 +173,22 @@ def check_root(layout: Layout, name: str, root: Path) -> None:
 
 
 def _put(
-    style: _Style, classes: tuple[str, ...], prefix: str, sample: Sample
-) -> list[tuple[str, str]]:
-    """Write a sample's image and label file. Returns the path and the checksum of each."""
+    style: Style, movable: str | None, classes: tuple[str, ...], prefix: str, sample: Sample
+) -> list[tuple[str, int, str]]:
+    """Write a sample's image and label file. Returns each one's path, length and checksum.
+
+    An image whose path starts with `movable` is moved.
+    """
     layout, written = layout_named(style.to), []
     placed = place(layout, style.labels_only, sample)
     if not style.labels_only:
-        move = bool(style.movable and sample.image.path.startswith(style.movable))
+        move = bool(movable and sample.image.path.startswith(movable))
         file_format = SUFFIXES[suffix_of(placed.file)]
         content = export_image(sample.image, prefix + placed.file, file_format, move=move)
-        written.append((placed.file, checksum(content)))
+        written.append((placed.file, len(content), checksum(content)))
     if layout.label_file:
         name, content = layout.label_file(placed, classes)
         with open(prefix + name, "wb", 4096) as file:
             file.write(content)
-        written.append((name, checksum(content)))
+        written.append((name, len(content), checksum(content)))
     return written

@@ -16,9 +16,9 @@ QUALITY = 95
 _PNG_HEADER = 33  # Bytes.
 
 
-def encode_jpeg(pixels: Array, *, full_colour: bool = False) -> bytes:
+def encode_jpeg(pixels: Array, *, full_colour: bool = False, quality: int = QUALITY) -> bytes:
     subsampling = "444" if full_colour else "420"
-    data: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), QUALITY, "RGB", subsampling)
+    data: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "RGB", subsampling)
     return data
 
 

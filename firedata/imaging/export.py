@@ -22,6 +22,13 @@ def export_format(image: ImageFile, accepted: frozenset[str]) -> str:
     )
 
 
+def is_copied(image: ImageFile, accepted: frozenset[str]) -> bool:
+    """Whether an export has the very bytes of the image."""
+    return (
+        image.format in accepted and image.orientation == 1 and not (image.deep or image.jpeg_end)
+    )
+
+
 def export_image(image: ImageFile, target: str, file_format: str, *, move: bool = False) -> bytes:
     """Write an upright, 8-bit, cleanly ended copy, and return its content.
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from firedata.core.boxes import Box
+from msgspec.structs import replace
+
+from firedata.core.boxes import Box, with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.names import fold
 from firedata.core.randomness import rng_for
@@ -25,6 +27,7 @@ class Made(NamedTuple):
     pixels: Array | Planes
     boxes: Sequence[Box]
     origin: Origin
+    checked: tuple[str, ...] | None
 
 
 class Generator:
@@ -100,4 +103,5 @@ class Generator:
         name = next(name for name in names if name not in self._taken)
         image = save_jpeg(made.pixels, folder / f"{name}.jpg")
         split: Split | None = "train" if self._is_split else None
-        return Sample(name, image, tuple(made.boxes), made.origin, split)
+        boxes = with_distinct_ids(replace(box, id="") for box in made.boxes)
+        return Sample(name, image, boxes, made.origin, split, checked=made.checked)

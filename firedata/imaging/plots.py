@@ -46,7 +46,7 @@ def _png(axes: Axes) -> bytes:
 
 
 def size_plot(sizes: Array, anchors: Array) -> bytes:
-    """Boxes as dots and anchors as diamonds, both (n, 2) widths and heights in pixels, on log axes."""
+    """Boxes as dots and anchors as diamonds, on log axes. Both are (n, 2) sizes in pixels."""
     boxes, marks = np.log2(sizes.clip(1)), np.log2(anchors.reshape(-1, 2).clip(1))
     both = np.concatenate([boxes, marks])
     powers = range(math.floor(both.min(initial=4)), math.ceil(both.max(initial=6)) + 1)

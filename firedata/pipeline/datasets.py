@@ -13,7 +13,8 @@ from firedata.formats.discovery.reader import Unlabelled
 from firedata.formats.merging import merge
 from firedata.formats.reading import check_read, read_files
 from firedata.formats.registry import layout_named
-from firedata.formats.writing import write
+from firedata.formats.writing import Style, write_dataset
+from firedata.pipeline.saving import write
 from firedata.runtime.outputs import StrPath, check_output
 from firedata.runtime.parallel import parallel_map
 
@@ -156,12 +157,5 @@ def export(
     from firedata.store.history import checkout
 
     version_id = Store(store).resolve(version)
-    return write(
-        checkout(version_id, store),
-        out,
-        to,
-        overwrite=overwrite,
-        labels_only=labels_only,
-        first_id=first_id,
-        version=version_id,
-    )
+    style = Style(to, labels_only, first_id)
+    return write_dataset(checkout(version_id, store), out, style, overwrite, version=version_id)

@@ -7,14 +7,14 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.pipeline.datasets import read, read_backgrounds
 from firedata.pipeline.options import DatasetAt
-from firedata.pipeline.recipes import Recipe, Step
+from firedata.pipeline.recipes import Call, Recipe
 from firedata.store.folder import Store
 from firedata.store.objects import keep_scratch_images
 
 
 class Inputs(NamedTuple):
     data: Dataset
-    steps: list[Step]  # With datasets in the place of their paths.
+    steps: list[Call]  # With datasets in the place of their paths.
     paths: tuple[str, ...]
 
 
@@ -26,21 +26,21 @@ def read_inputs(recipe: Recipe, store: Store, job: Path | None) -> Inputs:
         paths.extend(path for path in data.inputs if not job or not path.startswith(str(job)))
         return keep_scratch_images(data, store, job) if job else data
 
-    def value_of(name: str, value: object) -> object:
+    def value_of(value: object) -> object:
         if isinstance(value, Path) and not value.exists():
             raise FiredataError(f"{value} does not exist.")
         if not isinstance(value, DatasetAt):
             return value
-        if name == "backgrounds":
+        if value.unlabelled:
             skip_bad = recipe.read.get("skip_bad", False)
             return settled(read_backgrounds(value.paths, skip_bad=skip_bad, store=store.root))
         return settled(read(**{**recipe.read, "source": value.paths}, store=store.root))
 
     if "model" in recipe.write:
-        value_of("model", recipe.write["model"])
+        value_of(recipe.write["model"])
     data = settled(read(**recipe.read, store=store.root))
     steps = [
-        step._replace(options={name: value_of(name, v) for name, v in step.options.items()})
+        step._replace(options={name: value_of(v) for name, v in step.options.items()})
         for step in recipe.steps
     ]
     return Inputs(data, steps, tuple(dict.fromkeys(paths)))

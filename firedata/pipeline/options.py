@@ -12,7 +12,7 @@ import msgspec
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, unknown
-from firedata.steps.synthesis.keyer import BUILT_IN
+from firedata.steps.declaration import Option
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -29,6 +29,7 @@ class DatasetAt(NamedTuple):
     """An option that takes a dataset, which is yet to be read."""
 
     paths: list[Path]
+    unlabelled: bool
 
 
 def parameters(function: Callable[..., Any], skip: int = 0) -> dict[str, Any]:
@@ -57,6 +58,10 @@ def typed_options(
 
 
 def typed(text: Text, annotation: Any, name: str) -> Any:
+    option = Option("")
+    if typing.get_origin(annotation) is typing.Annotated:
+        annotation, *extras = typing.get_args(annotation)
+        option = next((extra for extra in extras if isinstance(extra, Option)), option)
     union = isinstance(annotation, UnionType)
     kinds = [k for k in (typing.get_args(annotation) if union else [annotation]) if k is not None]
     origins = {typing.get_origin(kind) or kind for kind in kinds}
@@ -68,11 +73,17 @@ def typed(text: Text, annotation: Any, name: str) -> Any:
         many = bool(origins & {Dataset, Sequence})
         if not isinstance(names, list) or not all(isinstance(item, str) for item in names):
             raise BadOption(f"{text.place}: {name} takes a path.")
-        if name == "keyer" and value in BUILT_IN:
+        if value in option.words:
             return value
         paths = [_path(text.base, item) for item in names]
         if many or len(paths) == 1:
-            return DatasetAt(paths) if Dataset in origins else paths if many else paths[0]
+            return (
+                DatasetAt(paths, option.unlabelled)
+                if Dataset in origins
+                else paths
+                if many
+                else paths[0]
+            )
     elif typing.Literal in origins and value not in typing.get_args(kinds[0]):
         raise BadOption(f"{text.place}: {unknown(name, str(value), typing.get_args(kinds[0]))}")
     if bool in origins and str(value).lower() in _BOOLEANS:

@@ -1,63 +1,44 @@
-"""The steps that a recipe can name. A step is a function from a dataset to a dataset.
+"""Steps of the user's own: making their images, and holding them to the rules."""
 
-To add one, put its function in `STEPS`. Its keyword parameters become its options, typed by their
-annotations. It must raise `BadOption` for a wrong value before it looks at the data.
-"""
-
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from firedata.core.boxes import Box
+from firedata.analysis.leaks import without_leaks
+from firedata.core.boxes import Box, with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import fold
 from firedata.core.samples import Origin, Sample
+from firedata.imaging.digests import source_origin
 from firedata.imaging.encoding import save_jpeg
 from firedata.imaging.pixels import Array
 from firedata.runtime.settings import scratch_folder
-from firedata.steps.anchoring.anchors import with_anchors
-from firedata.steps.augmenting.augment import augment
-from firedata.steps.augmenting.letterbox import resize
-from firedata.steps.augmenting.tiling import tile
-from firedata.steps.cleaning.copies import dedupe
-from firedata.steps.cleaning.rejects import exclude
-from firedata.steps.splitting.splits import split
-from firedata.steps.synthesis.synth import synth
 
 StepFunction = Callable[..., Dataset]
 
-STEPS: Mapping[str, StepFunction] = {
-    "exclude": exclude,
-    "dedupe": dedupe,
-    "split": split,
-    "synth": synth,
-    "augment": augment,
-    "tile": tile,
-    "resize": resize,
-    "anchors": with_anchors,
-}
-
 
 def derive(
-    parent: Sample, step: str, pixels: Array, boxes: Iterable[Box] | None = None, **drawn: Any
+    parent: Sample,
+    step: str,
+    pixels: Array | None,
+    boxes: Iterable[Box] | None = None,
+    **drawn: Any,
 ) -> Sample:
-    """A generated image for a step of your own: RGB `pixels` made from the train image `parent`.
+    """An image for a step of your own, which keeps the boxes of `parent` unless given others.
 
-    It is named `<parent>_<step>` and keeps the parent's boxes unless given others. `drawn` is
-    recorded in its lineage.
+    With RGB `pixels` it is a generated image named `<parent>_<step>`, so `parent` must be in
+    train. With None it is `parent` itself, relabelled, in any split. `drawn` goes in its lineage.
     """
+    origin = Origin.made(step, [source_origin(parent)], **drawn)
+    kept = parent.boxes if boxes is None else with_distinct_ids(map(_in_floats, boxes))
+    if pixels is None:
+        return replace(parent, boxes=kept, origin=replace(origin, labels_only=True))
     image = save_jpeg(pixels, Path(scratch_folder(), "derived.jpg"))
-    return replace(
-        parent,
-        name=f"{parent.name}_{step}",
-        image=image,
-        boxes=parent.boxes if boxes is None else tuple(map(_in_floats, boxes)),
-        origin=Origin.made(step, [parent.origin], **drawn),
-        scene=None,
-    )
+    name = f"{parent.name}_{step}"
+    return replace(parent, name=name, image=image, boxes=kept, origin=origin, scene=None)
 
 
 def _in_floats(box: Box) -> Box:
@@ -71,7 +52,7 @@ def check_result(step: str, data: object) -> Dataset:
     """Hold a user's step to the rules that the built-in ones keep."""
     if not isinstance(data, Dataset):
         raise FiredataError(f"The step {step} returned {type(data).__name__}, not a Dataset.")
-    safe = {sample.name for sample in data.without_leaks().samples}
+    safe = {sample.name for sample in without_leaks(data).samples}
     names: set[str] = set()
     for sample in data.samples:
         fault = _fault(sample, data.classes, safe)
@@ -83,7 +64,13 @@ def check_result(step: str, data: object) -> Dataset:
 
 def _fault(sample: Sample, classes: tuple[str, ...], safe: set[str]) -> str:
     if sample.name not in safe:
-        return "is generated, so it and its parents must be in train"
+        if sample.generated:
+            return "is generated, so it and its parents must be in train"
+        return (
+            "shares a scene with val or test"
+            if sample.subset == "train"
+            else "has a model's box, so it must be in train"
+        )
     for box in sample.boxes:
         x0, y0, x1, y1 = box.xyxy
         if box.label not in classes:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from firedata.analysis.leaks import without_leaks
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
 from firedata.core.randomness import rng_for
@@ -15,7 +16,7 @@ _WITH_BOXES, _WITHOUT = 48, 24
 
 
 def preview(data: Dataset, step: Callable[[Dataset], Dataset], out: StrPath) -> Path:
-    """Save a PNG of the images that `step` adds to a few of the train images, with their boxes."""
+    """Save a PNG of what `step` makes from a few of the train images, with the boxes."""
     check_output_file(out, data.inputs, ".png")
     had = {sample.name for sample in data.samples}
     result = _on_a_part(data, step)
@@ -47,12 +48,14 @@ def preview_key(
 
 def _on_a_part[T](data: Dataset, step: Callable[[Dataset], T]) -> T:
     """The step's result for a few train images, or for all if those few give it nothing."""
-    train = list(data.subset("train"))
+    data = without_leaks(data)
+    train, held_out = list(data.subset("train")), [*data.subset("val"), *data.subset("test")]
     rng_for(0, "preview").shuffle(train)
-    few = [s for s in train if s.boxes][:_WITH_BOXES] + [s for s in train if not s.boxes][:_WITHOUT]
+    real = [sample for sample in train if not sample.generated]
+    few = [s for s in real if s.boxes][:_WITH_BOXES] + [s for s in real if not s.boxes][:_WITHOUT]
     try:
-        return step(data.with_samples(few))
+        return step(data.with_samples(few + held_out))
     except FiredataError as error:
         if isinstance(error, BadOption) or len(few) == len(train):
             raise
-    return step(data.with_samples(train))
+    return step(data.with_samples(train + held_out))

@@ -5,26 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, FiredataError, check_choices, check_range, unknown
+from firedata.core.errors import BadOption, check_choices, check_range, unknown
 from firedata.formats.registry import BESIDE, LAYOUTS
 from firedata.pipeline.datasets import read
-from firedata.pipeline.options import DatasetAt, Text, parameters, typed, typed_options
-from firedata.pipeline.own_steps import STEPS, StepFunction
+from firedata.pipeline.options import Text, parameters, typed, typed_options
+from firedata.pipeline.own_steps import StepFunction
 from firedata.pipeline.recipe_file import RecipeFile, Section, filled, parse_recipe
 from firedata.runtime.outputs import StrPath
+from firedata.steps.declaration import Step, steps
 
 _WRITE_OPTIONS = {"to": str, "also": str, "model": Path, "first_id": int}
 
 
-class Step(NamedTuple):
+class Call(NamedTuple):
+    """One step of a recipe. `declared` is None for a function of the user's own."""
+
     name: str
     function: StepFunction
     options: dict[str, Any]
-
-    @property
-    def built_in(self) -> bool:
-        return STEPS.get(self.name) is self.function
+    declared: Step | None
 
 
 class Recipe(NamedTuple):
@@ -33,7 +32,7 @@ class Recipe(NamedTuple):
     settings: dict[str, Any]  # As written, those of the command line included.
     seed: int
     read: dict[str, Any]
-    steps: list[Step]
+    steps: list[Call]
     write: dict[str, Any]
 
 
@@ -61,32 +60,34 @@ def load_recipe(
         texts = {name: filled(text, file.settings) for name, text in section.options.items()}
         return typed_options(section.name, texts, known)
 
-    functions = {**STEPS, **own_steps}
-    steps: list[Step] = []
+    functions = {name: one.function for name, one in steps().items()} | dict(own_steps)
+    calls: list[Call] = []
     for section in file.steps:
         if section.name not in functions:
             raise BadOption(f"{section.place}: {unknown('step', section.name, functions)}")
-        if section.name in ("split", "tile") and any(step.name == "anchors" for step in steps):
+        declared = None if section.name in own_steps else steps()[section.name]
+        if declared and declared.changes_boxes and any(call.name == "anchors" for call in calls):
             raise BadOption(
                 f"{section.place}: `{section.name}` changes the train boxes. Put `anchors` later."
             )
         known = parameters(functions[section.name], skip=1)
-        values = {"seed": seed} if "seed" in known else {}
-        steps.append(Step(section.name, functions[section.name], values | options(section, known)))
-        _check_values(steps[-1], section, file.settings)
+        values = ({"seed": seed} if "seed" in known else {}) | options(section, known)
+        calls.append(Call(section.name, functions[section.name], values, declared))
+        if declared:
+            _check_values(declared, values, section, file.settings)
     writing = options(file.write, _WRITE_OPTIONS)
     try:
         check_choices("to", [writing.get("to", "yolo")], LAYOUTS)
         check_choices("also", [writing.get("also", "voc")], BESIDE)
     except BadOption as error:
         raise BadOption(f"{file.write.place}: {error}") from None
-    if "model" in writing and not any(step.name == "anchors" for step in steps):
+    if "model" in writing and not any(call.name == "anchors" for call in calls):
         raise BadOption(f"{file.write.place}: `model` needs an `anchors` step.")
     reading = options(file.read, {k: v for k, v in parameters(read).items() if k != "store"})
     if "source" not in reading:
         raise BadOption(f"The recipe {recipe} needs a dataset to read. Pass --set source=DIR.")
     written = {name: text.value for name, text in file.settings.items()} | given
-    return Recipe(path, file.text, written, seed, reading, steps, writing)
+    return Recipe(path, file.text, written, seed, reading, calls, writing)
 
 
 def _as_written(value: Any) -> Any:
@@ -115,19 +116,14 @@ def _set(file: RecipeFile, name: str, text: Text) -> None:
             section.options[option] = text
 
 
-def _check_values(step: Step, section: Section, settings: Mapping[str, Text]) -> None:
-    """Built-in steps check their options first, so a run on no data shows any wrong value."""
-    if not step.built_in:
-        return
-    empty = Dataset((), ())
-    options = {k: empty if isinstance(v, DatasetAt) else v for k, v in step.options.items()}
+def _check_values(
+    step: Step, options: Mapping[str, Any], section: Section, settings: Mapping[str, Text]
+) -> None:
     try:
-        step.function(empty, **options)
+        step.complete(options)
     except BadOption as error:
         # The step speaks of its command's flags, and a recipe spells them without dashes.
         cause = re.sub(r"(?<![\w'-])--?([a-z][\w-]*)", lambda m: m[1].replace("-", "_"), str(error))
         named = [n for n in section.options if re.search(rf"\b{n}\b", cause.split(".")[0])]
         place = filled(section.options[named[0]], settings).place if named else section.place
         raise BadOption(f"{place}: {step.name}: {cause}") from None
-    except FiredataError:
-        pass  # The complaint is about the data.

@@ -1,6 +1,5 @@
 """Run a recipe: redo the steps that changed, record a version, and write it."""
 
-import hashlib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -8,15 +7,17 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from firedata.analysis.leaks import without_leaks
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
 from firedata.formats.registry import layout_named
 from firedata.formats.trainers import trainer_files
-from firedata.formats.writing import check_root, write
+from firedata.formats.writing import Style, check_root, write_dataset
+from firedata.imaging.digests import file_digest
 from firedata.pipeline.inputs import Inputs, read_inputs
 from firedata.pipeline.own_steps import StepFunction, check_result
-from firedata.pipeline.recipes import Recipe, Step, load_recipe
+from firedata.pipeline.recipes import Call, Recipe, load_recipe
 from firedata.reporting.datasheet import datasheet
 from firedata.runtime.outputs import StrPath, check_output
 from firedata.runtime.seals import sealed
@@ -68,7 +69,7 @@ def run(
     with opened.job() as job, configure(scratch=job):
         inputs = read_inputs(loaded, opened, job)
         chain = _Chain(inputs, opened, job)
-        data = replace(chain.result(len(inputs.steps)), inputs=inputs.paths).without_leaks()
+        data = without_leaks(replace(chain.result(len(inputs.steps)), inputs=inputs.paths))
         if not data.samples:
             raise FiredataError("The recipe's steps left no image.")
         files = trainer_files(data, to)
@@ -87,14 +88,13 @@ def run(
         )
         report_key = cache_key(chain.key(len(inputs.steps)), version)
         if (page := chain.cache.get_bytes(report_key)) is None:
-            just_split = any(step.built_in and step.name == "split" for step in loaded.steps)
+            just_split = any(step.declared and step.name == "split" for step in loaded.steps)
             chain.cache.put_bytes(report_key, [page := datasheet(data, version, just_split)])
-        data = write(
+        data = write_dataset(
             replace(data, inputs=(*data.inputs, *kept)),
             out,
-            to,
-            overwrite=overwrite,
-            first_id=loaded.write.get("first_id", 1),
+            Style(to, False, loaded.write.get("first_id", 1)),
+            overwrite,
             also=loaded.write.get("also"),
             version=version.id,
             extra_files={**files, REPORT: sealed(page, "html")},
@@ -123,7 +123,7 @@ class _Chain:
 
     def _key(self, done: int) -> str:
         # Nothing tells what a user's function depends on, so its result stands for it.
-        if not done or not (step := self._inputs.steps[done - 1]).built_in:
+        if not done or not (step := self._inputs.steps[done - 1]).declared:
             return cache_key(_content(self.result(done)))
         options = {name: _content(value) for name, value in sorted(step.options.items())}
         return cache_key(self.key(done - 1), step.name, options)
@@ -132,17 +132,17 @@ class _Chain:
         if not done:
             return self._inputs.data
         step = self._inputs.steps[done - 1]
-        if step.built_in and (data := self.cache.get(self.key(done))) is not None:
+        if step.declared and (data := self.cache.get(self.key(done))) is not None:
             return data
         data = self._apply(step, self.result(done - 1))
-        if step.built_in:
+        if step.declared:
             self.cache.put(self.key(done), data)
         return data
 
-    def _apply(self, step: Step, data: Dataset) -> Dataset:
+    def _apply(self, step: Call, data: Dataset) -> Dataset:
         data = step.function(data, **step.options)
         self.ran.append(step.name)
-        data = data if step.built_in else check_result(step.name, data)
+        data = data if step.declared else check_result(step.name, data)
         return keep_scratch_images(data, self._store, self._job)
 
 
@@ -152,5 +152,5 @@ def _content(value: Any) -> Any:
         return replace(value, samples=tuple(value.samples), inputs=())
     if isinstance(value, Path):
         files = sorted(p for p in (value, *value.rglob("*")) if p.is_file())
-        return [(str(path), hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]
+        return [(str(path), file_digest(path)) for path in files]
     return value

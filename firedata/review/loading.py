@@ -16,12 +16,20 @@ from firedata.core.findings import Finding
 from firedata.core.paths import stem_of, suffix_of
 from firedata.core.samples import ImageFile, Sample
 from firedata.formats.predictions.reading import read_predictions
-from firedata.imaging.digests import digest_of
+from firedata.imaging.digests import digest_of, identified
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
 from firedata.imaging.sheets import BOX_COLOURS
 from firedata.review.database import fiftyone
-from firedata.review.tags import KEY, REJECT, TRUTH, key_of, listed_keys, reviewer_tags
+from firedata.review.tags import (
+    KEY,
+    REJECT,
+    TRUTH,
+    key_of,
+    listed_keys,
+    reviewer_tags,
+    without_digest,
+)
 from firedata.runtime.outputs import StrPath
 from firedata.steps.cleaning.rejects import exclusion_for
 
@@ -53,6 +61,11 @@ def to_fiftyone(
     for key in listed_keys(Path(rejects)) if rejects else ():
         tags[key].add(REJECT)
     media = Path(fo.config.default_dataset_dir, "firedata-media")
+    data = identified(data)
+    for sample in data.samples:
+        for key in (key_of(exclusion_for(sample, box)) for box in (None, *sample.boxes)):
+            if tags and (older := tags.pop(without_digest(key), None)):
+                tags[key] |= older
     samples = _samples(data, audit(data), tags, media)
     for number, path in enumerate(predictions, 1):
         found = read_predictions(Path(path), data, data.samples).by_image

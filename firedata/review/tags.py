@@ -20,6 +20,12 @@ def key_of(entry: Exclusion) -> str:
     return msgspec.json.encode(entry).decode()
 
 
+def without_digest(key: str) -> str:
+    """The key that format 1 gave to the same source file, or to the same box of it."""
+    entry = msgspec.json.decode(key, type=Exclusion)
+    return key_of(msgspec.structs.replace(entry, sha256="")) if entry.bytes else key
+
+
 def listed_keys(file: Path) -> set[str]:
     return set(map(key_of, load_exclusions(file))) if file.exists() else set()
 
@@ -45,7 +51,7 @@ def save_rejects(dataset: Any, file: StrPath) -> int:
     path = Path(file)
     before = listed_keys(path)
     rejected = {key for key, tags in reviewer_tags(dataset).items() if REJECT in tags}
-    keys = before | rejected
+    keys = before - set(map(without_digest, rejected)) | rejected
     if untagged := sorted(before - rejected):
         for field in (KEY, f"{TRUTH}.detections.{KEY}"):
             keys -= set(dataset.match({field: {"$in": untagged}}).distinct(field)) - rejected

@@ -13,7 +13,9 @@ from firedata.store.objects import with_digests
 
 class BoxChange(Struct, frozen=True):
     image: str
-    change: Literal["added", "removed", "moved", "relabelled", "outline or flags changed"]
+    change: Literal[
+        "added", "removed", "moved", "relabelled", "outline or flags changed", "maker changed"
+    ]
     before: Box | None
     after: Box | None
 
@@ -27,6 +29,7 @@ class Diff(Struct, frozen=True):
     pixels_changed: list[str]
     split_changed: dict[str, tuple[str, str]]
     boxes: list[BoxChange]
+    checked_changed: list[str]  # The images that were checked for other classes.
     class_counts: dict[str, tuple[int, int]]
     class_order_changed: bool
     anchors_changed: bool
@@ -39,6 +42,9 @@ def diff(before: Dataset, after: Dataset) -> Diff:
     for key in (
         lambda s: (s.name, s.image.digest),
         lambda s: s.image.digest,
+        lambda s: (
+            id(s) if s.generated or s.origin.step == "tile" else s.root.digest or id(s)
+        ),  # Recoded.
         lambda s: s.name if not s.generated else id(s),  # A new draw is a new image.
     ):
         waiting = defaultdict(list)
@@ -60,17 +66,24 @@ def diff(before: Dataset, after: Dataset) -> Diff:
         renamed=[(a.name, b.name) for a, b in pairs if a.name != b.name],
         pixels_changed=[b.name for a, b in pairs if a.image.digest != b.image.digest],
         split_changed={b.name: (a.subset, b.subset) for a, b in pairs if a.subset != b.subset},
-        boxes=[change for a, b in pairs if a.boxes != b.boxes for change in _box_changes(a, b)],
+        boxes=[
+            change for a, b in pairs if _labels(a) != _labels(b) for change in _box_changes(a, b)
+        ],
+        checked_changed=[b.name for a, b in pairs if a.checked != b.checked],
         class_counts={label: (was[label], now[label]) for label in before.classes + after.classes},
         class_order_changed=before.classes != after.classes,
         anchors_changed=before.anchors != after.anchors,
     )
 
 
+def _labels(sample: Sample) -> list[object]:
+    return [(box, box.maker, box.score) for box in sample.boxes]
+
+
 def _box_changes(before: Sample, after: Sample) -> list[BoxChange]:
     old, new = dict(enumerate(before.boxes)), dict(enumerate(after.boxes))
     fits = [
-        (iou(a.xyxy, b.xyxy), a.label == b.label, i, j)
+        (iou(a.xyxy, b.xyxy) + (a.id == b.id), a.label == b.label, i, j)
         for i, a in old.items()
         for j, b in new.items()
     ]
@@ -85,5 +98,7 @@ def _box_changes(before: Sample, after: Sample) -> list[BoxChange]:
                 changes.append(BoxChange(after.name, "relabelled", a, b))
             elif not moved and a != b:
                 changes.append(BoxChange(after.name, "outline or flags changed", a, b))
+            elif not moved and (a.maker, a.score) != (b.maker, b.score):
+                changes.append(BoxChange(after.name, "maker changed", a, b))
     changes += [BoxChange(after.name, "removed", box, None) for box in old.values()]
     return changes + [BoxChange(after.name, "added", None, box) for box in new.values()]

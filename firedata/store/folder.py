@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, unknown
 from firedata.core.names import DEFAULT_STORE
+from firedata.formats.records import FORMAT, check_format
 from firedata.runtime.outputs import StrPath, job_folder, write_file
 from firedata.store import manifest
 from firedata.store.checksums import Damaged, checked
-from firedata.store.manifest import FORMAT, Version
+from firedata.store.manifest import Version
 
 _MARKER = "store.json"
 
@@ -35,11 +36,7 @@ class Store:
                 found = msgspec.json.decode(marker.read_bytes(), type=_Marker).format
             except msgspec.DecodeError as error:
                 raise Damaged(f"{marker} is damaged ({error}). Restore it from a backup.") from None
-            if found > FORMAT:
-                raise FiredataError(
-                    f"The store {root} has format {found}, and this release reads format {FORMAT}. "
-                    "Upgrade firedata."
-                )
+            check_format(found, f"The store {root}")
         # The marker is looked for again, as another run may have made it this instant.
         elif (self.root.is_file() or any(self.root.glob("[!.]*"))) and not marker.is_file():
             raise FiredataError(f"{root} is not a firedata store. Name a new or empty folder.")
@@ -71,8 +68,12 @@ class Store:
             with self.locked():
                 folder = stack.enter_context(job_folder(self.root))
                 if not (self.root / _MARKER).is_file():
-                    write_file(self.root / _MARKER, msgspec.json.encode(_Marker(FORMAT)) + b"\n")
+                    self.mark()
             yield folder
+
+    def mark(self) -> None:
+        """Say that the store may hold versions of this format, so that older releases refuse it."""
+        write_file(self.root / _MARKER, msgspec.json.encode(_Marker(FORMAT)) + b"\n")
 
     def put_file(self, path: Path, pieces: Iterable[bytes], job: Path) -> None:
         """Write a file of the store in one step, by way of a job's folder."""
@@ -97,7 +98,7 @@ class Store:
 
     def load(self, version_id: str) -> Dataset:
         with self._naming(version_id):
-            _, data = manifest.decode(self.manifest_path(version_id).read_bytes(), self.object_path)
+            data = manifest.decode(self.manifest_path(version_id).read_bytes(), self.object_path)
         return replace(data, inputs=(str(self.root),))
 
     @contextmanager

@@ -1,13 +1,17 @@
 """Record, name, list and open versions."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption, FiredataError
 from firedata.core.names import DEFAULT_STORE
+from firedata.imaging.probe import probe
 from firedata.runtime.libraries import library_versions
 from firedata.runtime.outputs import StrPath, is_inside
 from firedata.store import manifest
@@ -15,18 +19,6 @@ from firedata.store.checksums import Damaged
 from firedata.store.folder import Store
 from firedata.store.manifest import Version
 from firedata.store.objects import faulty, put_images, with_digests
-
-
-def commit(
-    data: Dataset, store: StrPath = DEFAULT_STORE, *, message: str = "", tag: str | None = None
-) -> Version:
-    """Record a dataset. If the store already has that content, returns the version it has."""
-    if tag is not None:
-        check_tag(tag)
-    opened = Store(store)
-    check_apart(opened, data.inputs)
-    with opened.job() as job:
-        return record(data.without_leaks(), opened, job, tag, message=message)
 
 
 def check_apart(store: Store, inputs: tuple[str, ...]) -> None:
@@ -42,16 +34,28 @@ def record(data: Dataset, store: Store, job: Path, name: str | None, **making: A
     """Store the images first and the manifest last, so that a version is whole once it exists."""
     data = with_digests(data, store, job)
     put_images((sample.image for sample in data.samples), store, job)
-    version_id = manifest.content_id(data)
+    version_id = id_in(store, data)
     try:
         store.check(version_id)
         version = store.header(version_id)
     except FileNotFoundError, Damaged:
         version = _describe(version_id, data, making)
+        store.mark()
         store.put_file(store.manifest_path(version_id), manifest.encode(version, data), job)
     if name is not None:
         tag(version_id, name, store.root)
     return version
+
+
+def id_in(store: Store, data: Dataset) -> str:
+    """The id of a dataset with digests: that of a format 1 version that holds the same, if any."""
+    version_id = manifest.content_id(data)
+    if store.ids() and not store.manifest_path(version_id).is_file():
+        with suppress(FileNotFoundError, Damaged):
+            older = manifest.content_id(data, 1)
+            if manifest.content_id(store.load(older)) == version_id:
+                return older
+    return version_id
 
 
 def _describe(version_id: str, data: Dataset, making: dict[str, Any]) -> Version:
@@ -71,12 +75,21 @@ def _describe(version_id: str, data: Dataset, making: dict[str, Any]) -> Version
 def checkout(version: str, store: StrPath = DEFAULT_STORE) -> Dataset:
     """The dataset of a version, given by id, tag or `latest`. Every image is checked first."""
     opened = Store(store)
-    data = opened.load(opened.resolve(version))
+    data = opened.load(version_id := opened.resolve(version))
     if faults := faulty(sorted({sample.image.path for sample in data.samples})):
         names = [s.name for s in data.samples if s.image.path in faults]
         raise Damaged(
             f"Version {version} has {len(names)} damaged or missing images, such as {names[0]}. "
             "`firedata verify` lists them."
+        )
+    if (
+        opened.header(version_id).format == 1
+    ):  # It does not say which images are deeper than 8 bits.
+        data = data.with_samples(
+            s
+            if s.image.format == "jpeg"
+            else replace(s, image=replace(s.image, deep=probe(s.image.path).deep))
+            for s in data.samples
         )
     return data
 

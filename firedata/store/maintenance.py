@@ -37,7 +37,7 @@ def verify(store: StrPath = DEFAULT_STORE) -> Verified:
         except Damaged as error:
             damage.append(str(error))
             continue
-        if manifest.content_id(data) != version_id:
+        if manifest.content_id(data, opened.header(version_id).format) != version_id:
             damage.append(
                 f"{opened.manifest_path(version_id)} holds another version than its name says."
             )

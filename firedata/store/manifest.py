@@ -12,13 +12,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from firedata.core.boxes import Box, Polygon, Rect
 from firedata.core.dataset import Anchors, Counts, Dataset, Sizes
 from firedata.core.records import BATCH, json_lines
-from firedata.core.samples import ImageFile, Origin, Sample, Split
+from firedata.core.samples import ImageFile, Sample, Split
+from firedata.formats.records import FORMAT, StoredBox, StoredOrigin, check_format
 from firedata.store.checksums import Damaged, checked, with_checksum
 
-FORMAT = 1
 ID_LENGTH = 16
 
 
@@ -40,55 +39,66 @@ class Version(Struct, kw_only=True):
     libraries: dict[str, str] = {}
 
 
-class _Box(Struct, omit_defaults=True, gc=False):
-    label: str
-    xyxy: Rect
-    polygons: tuple[Polygon, ...] = ()
-    difficult: bool = False
-    crowd: bool = False
-
-
 class _Entry(Struct, omit_defaults=True, gc=False):
+    """Format 1 has the fields up to `jpeg_end`."""
+
     name: str
     sha256: str
     format: str
     bytes: int
     width: int
     height: int
-    boxes: tuple[_Box, ...]
-    origin: Origin
+    boxes: tuple[StoredBox, ...]
+    origin: StoredOrigin
     split: Split | None = None
     scene: str | None = None
     orientation: int = 1
     jpeg_end: int | None = None
     deep: bool = False
+    checked: tuple[str, ...] | None = None
 
-
-def _entries(data: Dataset) -> Iterator[_Entry]:
-    return (
-        _Entry(
-            s.name,
-            s.image.digest,
-            s.image.format,
-            s.image.nbytes,
-            s.image.width,
-            s.image.height,
-            tuple(map(_stored_box, s.boxes)),
-            s.origin,
-            s.split,
-            s.scene,
-            s.image.orientation,
-            s.image.jpeg_end,
-            s.image.deep,
+    @classmethod
+    def of(cls, sample: Sample) -> _Entry:
+        image = sample.image
+        return cls(
+            name=sample.name,
+            sha256=image.digest,
+            format=image.format,
+            bytes=image.nbytes,
+            width=image.width,
+            height=image.height,
+            boxes=tuple(map(StoredBox.of, sample.boxes)),
+            origin=StoredOrigin.of(sample.origin),
+            split=sample.split,
+            scene=sample.scene,
+            orientation=image.orientation,
+            jpeg_end=image.jpeg_end,
+            deep=image.deep,
+            checked=sample.checked,
         )
-        for s in sorted(data.samples, key=attrgetter("name"))
-    )
 
-
-def _stored_box(box: Box) -> _Box:
-    x0, y0, x1, y1 = (edge + 0.0 for edge in box.xyxy)  # 3, 3.0 and -0.0 must not differ in an id.
-    polygons = tuple(tuple(value + 0.0 for value in polygon) for polygon in box.polygons)
-    return _Box(box.label, (x0, y0, x1, y1), polygons, box.difficult, box.crowd)
+    def sample(self, path: str) -> Sample:
+        image = ImageFile(
+            path=path,
+            width=self.width,
+            height=self.height,
+            format=self.format,
+            nbytes=self.bytes,
+            orientation=self.orientation,
+            jpeg_end=self.jpeg_end,
+            digest=self.sha256,
+            alias=self.name,
+            deep=self.deep,
+        )
+        return Sample(
+            name=self.name,
+            image=image,
+            boxes=tuple(stored.box() for stored in self.boxes),
+            origin=self.origin.origin(),
+            split=self.split,
+            scene=self.scene,
+            checked=self.checked,
+        )
 
 
 def stored_anchors(data: Dataset) -> tuple[int, Sizes, Sizes] | None:
@@ -96,12 +106,25 @@ def stored_anchors(data: Dataset) -> tuple[int, Sizes, Sizes] | None:
     return (fitted.size, fitted.long_side, fitted.stretch) if fitted else None
 
 
-def content_id(data: Dataset) -> str:
-    """A digest of what a trainer would see. Paths, scenes and lineage are not part of it."""
-    images = (
-        (s.name, s.image.digest, s.split, s.origin.kind, list(map(_stored_box, s.boxes)))
-        for s in sorted(data.samples, key=attrgetter("name"))
-    )
+def content_id(data: Dataset, stored_format: int = FORMAT) -> str:
+    """A digest of all that a version holds but for paths, times and the steps' drawn parameters.
+
+    Format 1 leaves out checked classes, scenes and ancestry. Where a dataset has none of those,
+    nor any of format 2's fields in its boxes, the two formats give one id.
+    """
+    samples = sorted(data.samples, key=attrgetter("name"))
+    first_of_scene: dict[str | None, str] = {}
+
+    def row(s: Sample) -> tuple[object, ...]:
+        basics = s.name, s.image.digest, s.split, s.origin.kind, list(map(StoredBox.of, s.boxes))
+        if stored_format == 1:
+            return basics
+        scene = first_of_scene.setdefault(s.scene, s.name) if s.scene else s.name
+        parents = [leaf.digest for leaf in s.origin.leaves() if leaf.digest and s.origin.parents]
+        more = s.checked, None if scene == s.name else scene, parents or None
+        return basics if more == (None, None, None) else (*basics, *more)
+
+    images = map(row, samples)
     # The JSON of [classes, anchors, images], a batch of images at a time.
     digest = hashlib.sha256(msgspec.json.encode((data.classes, stored_anchors(data), []))[:-2])
     for number, batch in enumerate(batched(images, BATCH, strict=False)):
@@ -111,40 +134,29 @@ def content_id(data: Dataset) -> str:
 
 
 def encode(version: Version, data: Dataset) -> Iterator[bytes]:
-    return with_checksum(json_lines(chain([version], _entries(data))))
+    entries = map(_Entry.of, sorted(data.samples, key=attrgetter("name")))
+    return with_checksum(json_lines(chain([version], entries)))
+
+
+class _Formatted(Struct):
+    format: int
+    id: str = ""
 
 
 def decode_header(line: bytes) -> Version:
     try:
+        found = msgspec.json.decode(line, type=_Formatted)
+        check_format(found.format, f"Version {found.id}")
         return msgspec.json.decode(line, type=Version)
     except msgspec.DecodeError as error:
         raise Damaged(f"its header cannot be read ({error})") from None
 
 
-def decode(content: bytes, object_path: Callable[[str], str]) -> tuple[Version, Dataset]:
-    body, start = checked(content), content.find(b"\n")
+def decode(content: bytes, object_path: Callable[[str], str]) -> Dataset:
+    start = content.find(b"\n")
     version = decode_header(content[:start])
-    samples = [
-        Sample(
-            e.name,
-            ImageFile(
-                object_path(e.sha256),
-                e.width,
-                e.height,
-                e.format,
-                e.bytes,
-                e.orientation,
-                e.jpeg_end,
-                e.sha256,
-                alias=e.name,
-                deep=e.deep,
-            ),
-            tuple(Box(b.label, b.xyxy, b.polygons, b.difficult, b.crowd) for b in e.boxes),
-            e.origin,
-            e.split,
-            e.scene,
-        )
-        for e in msgspec.json.Decoder(_Entry).decode_lines(body[start:])
-    ]
-    anchors = Anchors(*version.anchors) if version.anchors else None
-    return version, Dataset(tuple(samples), version.classes, anchors=anchors)
+    entries = msgspec.json.Decoder(_Entry).decode_lines(checked(content)[start:])
+    samples = tuple(entry.sample(object_path(entry.sha256)) for entry in entries)
+    return Dataset(
+        samples, version.classes, anchors=Anchors(*version.anchors) if version.anchors else None
+    )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.samples import ImageFile
-from firedata.imaging.digests import digest_of
+from firedata.imaging.digests import digest_of, file_digest, identified, with_digest
 from firedata.runtime.parallel import parallel_map
 from firedata.store.folder import Store
 
@@ -32,7 +32,7 @@ def with_digests(data: Dataset, store: Store | None = None, job: Path | None = N
     """
     missing = [sample.image for sample in data.samples if not sample.image.digest]
     if not missing:
-        return data
+        return identified(data)
     known: dict[str, tuple[_Stamp, str]] = {}
     folder = "\n".join(data.inputs) or os.path.dirname(missing[0].path)
     cache = store.root / "cache" / f"digests-{_short_digest(folder)}" if store and job else None
@@ -54,8 +54,7 @@ def with_digests(data: Dataset, store: Store | None = None, job: Path | None = N
         if lasting:
             store.put_file(cache, [msgspec.msgpack.encode(lasting)], job)
     return data.with_samples(
-        s if s.image.digest else replace(s, image=replace(s.image, digest=digests[s.image.path]))
-        for s in data.samples
+        with_digest(s, s.image.digest or digests[s.image.path]) for s in data.samples
     )
 
 
@@ -122,10 +121,10 @@ def _put(store: Store, job: Path, image: ImageFile) -> None:
 def fault_of(path: str) -> str | None:
     """What is wrong with an object, whose name is its digest."""
     try:
-        content = Path(path).read_bytes()
+        digest = file_digest(path)
     except OSError as error:
         return "missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
-    if hashlib.sha256(content).hexdigest() == os.path.basename(path):
+    if digest == os.path.basename(path):
         return None
     with suppress(OSError):
         os.utime(path)  # Break its seal, so that the next commit of that image replaces it.

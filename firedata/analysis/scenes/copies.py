@@ -4,7 +4,7 @@ Two frames of a fixed camera are as alike as two copies, except in one place: wh
 happened. So copies must agree everywhere, to within what resampling and compression explain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ _ROUNDS = 4
 
 
 class Copies(NamedTuple):
-    members: list[int]  # The best first: the largest picture, then the largest file.
+    members: list[int]  # The best first.
     # The members whose labels differ from those of the best, with their boxes in its pixels.
     disagreeing: dict[int, list[Box]]
 
@@ -40,17 +40,26 @@ class _Verdict(NamedTuple):
     second_on_first: list[Box]
 
 
-def find_copies(samples: Sequence[Sample], scenes: Scenes) -> list[Copies]:
-    """Groups of copies. Each is checked against its group's best, so a slow pan cannot chain."""
+def find_copies(
+    samples: Sequence[Sample], scenes: Scenes, rank: Callable[[Sample], int] = lambda _: 0
+) -> list[Copies]:
+    """Groups of copies. Each is checked against its group's best, so a slow pan cannot chain.
+
+    The best has the lowest `rank`, and then the largest picture.
+    """
     partition = Partition(len(samples))
     partition.join_by_keys([digest] for digest in scenes.digests)
     verdicts = _judge(samples, scenes, scenes.links)
     partition.join(list(verdicts))
 
-    def quality(item: int) -> tuple[float, int]:
+    def quality(item: int) -> tuple[int, float, int]:
         image = samples[item].image
         # Trimming is a few pixels off either way, which must not decide.
-        return -round(np.log(area(scenes.thumbnails[item].window)) * 10), -image.nbytes
+        return (
+            rank(samples[item]),
+            -round(np.log(area(scenes.thumbnails[item].window)) * 10),
+            -image.nbytes,
+        )
 
     pending = [sorted(m, key=quality) for m in members_by_label(partition.labels()) if len(m) > 1]
     groups = []

@@ -25,7 +25,7 @@ def known_keys(samples: Sequence[Sample], group_by: str | None) -> list[list[Has
         clip = _CLIP_FRAME.match(sample.root.file.rpartition("/")[2])
         found = {
             "scene": sample.scene,
-            "file": sample.origin.parents and sample.root.key,  # The tiles of one frame.
+            "file": sample.origin.parents and sample.root,  # The tiles of one frame.
             "clip": clip and clip[1],
             "user": user_key(sample),
         }

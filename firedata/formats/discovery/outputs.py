@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Raw
 from msgspec.structs import replace
 
+from firedata.core.boxes import PERSON
 from firedata.core.dataset import Anchors
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
@@ -70,26 +71,28 @@ class Outputs:
     ) -> list[Sample]:
         """The samples, given by their files, with what the sidecars and second copies add."""
         if not self.headers:
-            return list(samples.values())
+            return _checked_as_labelled(list(samples.values()))
         by_home: dict[str | None, dict[str, Sample]] = {}
         for file, sample in samples.items():
             home = next((f for f in ancestors(folder_of(file)) if f in self.headers), None)
             by_home.setdefault(home, {})[file] = sample
-        result = list(by_home.pop(None, {}).values())
+        unrecorded = list(by_home.pop(None, {}).values())
+        result: list[Sample] = []
         for home, members in by_home.items():
             assert home is not None
-            records = self._records[home]
             if home in copies:
                 members = self._with_edits(home, members, copies[home], found)
-            for sample in members.values():
-                if record := records.get(sample.name):
-                    sample = sidecar.restore(sample, record)
+            own, records = list(members.values()), self._records[home]
+            for sample, record in zip(own, sidecar.records_for(own, records), strict=True):
+                if record:
+                    (result if record.split else unrecorded).append(sidecar.restore(sample, record))
                 elif records:
-                    sample = replace(
-                        sample, origin=replace(sample.origin, drawn_json=_ADDED_BY_HAND)
-                    )
-                result.append(sample)
-        return result
+                    origin = replace(sample.origin, drawn_json=_ADDED_BY_HAND)
+                    boxes = tuple(replace(box, maker=PERSON) for box in sample.boxes)
+                    result.append(replace(sample, boxes=boxes, origin=origin))
+                else:
+                    unrecorded.append(sample)
+        return result + _checked_as_labelled(unrecorded)
 
     def _with_edits(
         self, home: str, samples: dict[str, Sample], copy: list[Annotation], found: Survey
@@ -153,3 +156,15 @@ class Outputs:
 
 def _name(annotation: Annotation) -> str:
     return annotation.stem or stem_of(annotation.image)
+
+
+def _checked_as_labelled(samples: list[Sample]) -> list[Sample]:
+    """With no record of it, an image was checked for the classes that its source ever labels.
+
+    A source with no box at all is one of negatives, for every class.
+    """
+    labelled: dict[str, set[str]] = {}
+    for sample in samples:
+        labelled.setdefault(sample.root.source, set()).update(box.label for box in sample.boxes)
+    checked = {source: tuple(sorted(labels)) or None for source, labels in labelled.items()}
+    return [replace(sample, checked=checked[sample.root.source]) for sample in samples]

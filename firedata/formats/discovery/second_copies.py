@@ -44,8 +44,9 @@ def reconciled(sample: Sample, copy: Copy, written: Record) -> Sample | None:
                 f"it puts {sample.name} in {copy.split}, and the other labels in {sample.subset}"
             )
         sample = replace(sample, split=copy.split)
-    if not same_boxes(copy.boxes, sample.boxes) and not same_boxes(copy.boxes, written.boxes):
-        if not same_boxes(sample.boxes, written.boxes):
+    before = [stored.box() for stored in written.boxes]
+    if not same_boxes(copy.boxes, sample.boxes) and not same_boxes(copy.boxes, before):
+        if not same_boxes(sample.boxes, before):
             raise BadFile(f"it and the other labels of {sample.name} were edited in different ways")
         sample = replace(sample, boxes=tuple(copy.boxes))
     return sample

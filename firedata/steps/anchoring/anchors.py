@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from firedata.core.dataset import Anchors, Dataset, Sizes
-from firedata.core.errors import FiredataError, check_range
+from firedata.core.errors import FiredataError
 from firedata.core.randomness import rng_for
 from firedata.core.samples import Sample
 from firedata.imaging.pixels import Array
 from firedata.steps.anchoring.fitting import fit_sizes, iou_table
+from firedata.steps.anchors import with_anchors
 
 # YOLOv5's anchors, fitted to COCO.
 STOCK = (
@@ -75,16 +75,14 @@ def _fit(sizes: Array, k: int, seed: int) -> Sizes:
     return tuple((w, h) for w, h in fitted.tolist())
 
 
-def with_anchors(data: Dataset, k: int = 9, *, size: int = 640, seed: int = 0) -> Dataset:
-    """The dataset with `k` anchors fitted to its train boxes; writing it adds the anchor files."""
-    check_range("-k", k, 1, 48)
-    check_range("--size", size, 32, 8192)
+def fit_anchors(data: Dataset, k: int, size: int, seed: int) -> Anchors:
+    """`k` anchors for the train boxes, in pixels of a network input of `size`."""
     scaled, stretched = (
         box_sizes(data.subset("train"), size, stretch) for stretch in (False, True)
     )
     long_side = _fit(scaled, k, seed)
     stretch = long_side if np.array_equal(scaled, stretched) else _fit(stretched, k, seed)
-    return replace(data, anchors=Anchors(size, long_side, stretch))
+    return Anchors(size, long_side, stretch)
 
 
 def anchors(

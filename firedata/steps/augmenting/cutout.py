@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from random import Random
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from firedata.imaging.pixels import Array, decode, halvings_for
 from firedata.runtime.parallel import parallel_map
 from firedata.steps.augmenting.sampling import source_sets
 
-Fill = Literal["zero", "mean"]
-
 MOST_COVER = 0.3  # Of an object, by the union of the holes.
 
 _TRIES_FOR_EACH_HOLE = 40
@@ -27,7 +25,7 @@ _IMAGES_FOR_MEAN = 256
 class CutoutStyle(NamedTuple):
     holes: int
     side: float  # As a share of the image's long side.
-    fill: Fill
+    fill: str  # zero or mean.
 
 
 def cutouts(
@@ -70,4 +68,4 @@ def _cutout(style: CutoutStyle, colour: list[int], source: Sample, rng: Random) 
     for x0, y0, x1, y1 in holes:
         pixels[y0:y1, x0:x1] = colour
     origin = Origin.made("cutout", [source.origin], holes=holes, fill=colour)
-    return Made(pixels, source.boxes, origin)
+    return Made(pixels, source.boxes, origin, source.checked)

@@ -42,10 +42,12 @@ def _origin(source: Sample, move: str) -> Origin:
 
 def _identity(origin: Origin) -> str:
     """Equal for the same flip of the same picture, even if both were resized since."""
-    if origin.step == "resize":
+    if origin.step == "resize" or origin.labels_only:
         return _identity(origin.parents[0])
     drawn = sorted(origin.drawn.items())
-    return f"{origin.key}{drawn}{list(map(_identity, origin.parents))}"
+    return (
+        f"{origin.source, origin.file, origin.nbytes}{drawn}{list(map(_identity, origin.parents))}"
+    )
 
 
 def _flip(job: tuple[Sample, str], rng: Random) -> Made:
@@ -53,4 +55,4 @@ def _flip(job: tuple[Sample, str], rng: Random) -> Made:
     pixels = orient(decode(source.image), _ORIENTATION[move])
     height, width = pixels.shape[:2]
     boxes = [box.oriented(_ORIENTATION[move], width, height) for box in source.boxes]
-    return Made(pixels, boxes, _origin(source, move))
+    return Made(pixels, boxes, _origin(source, move), source.checked)

@@ -7,24 +7,17 @@ import cv2
 from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, check_range
 from firedata.core.samples import Origin, Sample
+from firedata.imaging.digests import source_origin
 from firedata.imaging.encoding import save_jpeg
 from firedata.imaging.pixels import PAD_GREY, decode_to, fitted_size
 from firedata.runtime.parallel import parallel_map
 from firedata.runtime.settings import scratch_folder
 
 
-def resize(data: Dataset, size: int = 640, *, rect: bool = False, stride: int = 32) -> Dataset:
-    """Scale each image's long side to `size`, and pad it with grey to a square.
-
-    With `rect`, pad the short side only as far as the next multiple of `stride`.
-    """
-    check_range("--size", size, 32, 8192)
-    check_range("--stride", stride, 1, size)
-    if rect and size % stride:
-        raise BadOption(f"--size {size} is not a multiple of --stride {stride}.")
-    letterbox = partial(_letterbox, size, stride if rect else size, scratch_folder())
+def letterbox_all(data: Dataset, size: int, stride: int) -> Dataset:
+    """Scale each image's long side to `size`, and pad both sides to a multiple of `stride`."""
+    letterbox = partial(_letterbox, size, stride, scratch_folder())
     return data.with_samples(
         parallel_map(letterbox, list(enumerate(data.samples)), "Resizing", portable=True)
     )
@@ -50,5 +43,5 @@ def _letterbox(size: int, stride: int, folder: Path, job: tuple[int, Sample]) ->
         sample,
         image=save_jpeg(pixels, folder / f"{number}.jpg"),
         boxes=tuple(box.moved(sx, sy, left, top) for box in sample.boxes),
-        origin=Origin.made("resize", [sample.origin], **drawn),
+        origin=Origin.made("resize", [source_origin(sample)], **drawn),
     )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from firedata.core.boxes import Box, area
 from firedata.core.dataset import Dataset
-from firedata.core.samples import ImageFile, Origin, Sample
+from firedata.core.samples import ImageFile, Origin, Sample, checked_in_all
 from firedata.imaging.cache import PixelCache
 from firedata.imaging.generating import Generator, Made
 from firedata.imaging.pixels import Array, decode, halve, halvings_for, scale_to
@@ -94,7 +94,8 @@ def _mosaic(size: int, sources: Sequence[Sample], cache: PixelCache, plan: _Plan
         _paint(canvas, tile, partial(_level, cache, parent.image, size))
     for source in plan.members:
         cache.used(sources[source].image.path)
-    return Made(canvas, plan.boxes, replace(plan.origin, parents=tuple(p.origin for p in parents)))
+    origin = replace(plan.origin, parents=tuple(parent.origin for parent in parents))
+    return Made(canvas, plan.boxes, origin, checked_in_all(parents))
 
 
 def _paint(canvas: Planes, tile: _Placement, level: Callable[[int], Array]) -> None:

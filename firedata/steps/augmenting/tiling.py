@@ -1,4 +1,4 @@
-"""Cut large frames into overlapping tiles, so that small flames keep their pixels."""
+"""Choose a frame's tiles, and cut them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from firedata.core.boxes import Box, Rect, intersection
 from firedata.core.dataset import Dataset
-from firedata.core.errors import check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
 from firedata.core.randomness import rng_for
 from firedata.core.samples import SPLITS, Origin, Sample
+from firedata.imaging.digests import source_origin
 from firedata.imaging.encoding import save_jpeg
 from firedata.imaging.pixels import PAD_GREY, Array, decode
 from firedata.runtime.parallel import parallel_map
@@ -30,19 +30,8 @@ class _Tile(NamedTuple):
     cropped: Cropped
 
 
-def tile(
-    data: Dataset, size: int = 640, *, overlap: float = 0.2, empty: float = 0.1, seed: int = 0
-) -> Dataset:
-    """Replace each image larger than `size` with tiles, which stay in its split and scene.
-
-    Every object that fits a tile is whole in at least one, and a longer one has a box in each
-    tile that shows enough of it. `empty` is the share of each split's
-    tiles that hold no object; 1 keeps them all.
-    """
-    check_range("--size", size, 32, 8192)
-    check_range("--overlap", overlap, 0, 0.75)
-    check_range("--empty", empty, 0, 1)
-    plans, findings = plan_tiles(data, size, overlap, empty, seed)
+def cut_tiles(data: Dataset, plans: dict[str, list[_Tile]], findings: list[Finding]) -> Dataset:
+    """The dataset with the planned tiles in the place of their frames."""
     jobs = [
         (number, s, plans[s.name]) for number, s in enumerate(data.samples) if plans.get(s.name)
     ]
@@ -54,7 +43,7 @@ def tile(
     small = [sample for sample in data.samples if sample.name not in plans]
     names = unique_names([sample.name for sample in made], [sample.name for sample in small])
     made = [replace(sample, name=name) for sample, name in zip(made, names, strict=True)]
-    return replace(data, anchors=None).with_samples(small + made, findings)
+    return data.with_samples(small + made, findings)
 
 
 def plan_tiles(
@@ -141,7 +130,7 @@ def _plan(sample: Sample, size: int, overlap: float) -> list[_Tile]:
 
 def _cut(folder: Path, job: tuple[int, Sample, Sequence[_Tile]]) -> list[Sample]:
     number, sample, tiles = job
-    frame = decode(sample.image)
+    frame, origin = decode(sample.image), source_origin(sample)
     made = []
     for (x0, y0, x1, y1), cropped in tiles:
         source = _without_slivers(frame, cropped) if cropped.slivers else frame
@@ -151,7 +140,7 @@ def _cut(folder: Path, job: tuple[int, Sample, Sequence[_Tile]]) -> list[Sample]
                 name=f"{sample.name}_x{x0}_y{y0}",
                 image=save_jpeg(source[y0:y1, x0:x1], folder / f"{number}_{x0}_{y0}.jpg"),
                 boxes=tuple(box.moved(1, 1, -x0, -y0) for box in cropped.kept),
-                origin=Origin.made("tile", [sample.origin], crop=(x0, y0, x1, y1)),
+                origin=Origin.made("tile", [origin], crop=(x0, y0, x1, y1)),
             )
         )
     return made

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from firedata.analysis.audit import copy_findings
 from firedata.analysis.scenes.copies import find_copies, labels_agree
 from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
-from firedata.core.boxes import Box, area, envelope, intersection
+from firedata.core.boxes import Box, area, envelope, intersection, with_distinct_ids
 from firedata.core.dataset import Dataset
-from firedata.core.errors import check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import Sample
 from firedata.imaging.outlines import cut_to
@@ -23,25 +22,24 @@ _KEPT_IN_REACH, _TRIES = (
 )  # A frame is compared with so many kept ones, and closely with few.
 
 
-def dedupe(data: Dataset, *, thin: float | None = None) -> Dataset:
-    """Keep the largest of each group of copies, with any object that only another copy labels.
-
-    `thin`, a likeness such as 0.95, also drops each frame that is at least that like a kept frame
-    of its scene and has the same labels.
-    """
-    if thin is not None:
-        check_range("--thin", thin, 0.5, 1)
+def without_copies(data: Dataset, thin: float | None) -> Dataset:
+    """The work of `firedata.dedupe`."""
     real = data.real()
     if not real:
         return data
     scenes = find_scenes([sample.image for sample in real])
-    groups = find_copies(real, scenes)
+    # Scores are comparable only while test keeps its images.
+    groups = find_copies(real, scenes, lambda sample: sample.subset != "test")
     findings = copy_findings(real, groups, Kind.DUPLICATE)
     dropped = {item for group in groups for item in group.members[1:]}
     for (best, *_), disagreeing in groups:
         for other, boxes in disagreeing.items():
             added = _missing_from(real[best], boxes)
-            real[best] = replace(real[best], boxes=(*real[best].boxes, *added))
+            real[best] = replace(
+                real[best],
+                boxes=with_distinct_ids((*real[best].boxes, *added)),
+                checked=_checked_in_either(real[best], real[other], data),
+            )
             findings += [
                 Finding(
                     Kind.BOX_FROM_COPY,
@@ -59,9 +57,13 @@ def dedupe(data: Dataset, *, thin: float | None = None) -> Dataset:
                 for item, twin in twins.items()
             ]
     kept = {sample.name: sample for item, sample in enumerate(real) if item not in dropped}
-    return data.with_samples(
-        (kept.get(s.name, s) for s in data.samples if s.generated or s.name in kept), findings
-    )
+    samples = (kept.get(s.name, s) for s in data.samples if s.generated or s.name in kept)
+    return data.with_samples(samples, findings)
+
+
+def _checked_in_either(a: Sample, b: Sample, data: Dataset) -> tuple[str, ...] | None:
+    either = sorted(c for c in data.classes if a.is_checked_for(c) or b.is_checked_for(c))
+    return None if len(either) == len(data.classes) else tuple(either)
 
 
 def _missing_from(sample: Sample, boxes: Sequence[Box]) -> list[Box]:
@@ -84,7 +86,9 @@ def _twins(
     """The frames that can go, each with the kept frame that stands for it."""
     by_classes = defaultdict(list)
     for item in members:
-        by_classes[frozenset(box.label for box in samples[item].boxes)].append(item)
+        by_classes[
+            samples[item].subset, frozenset(box.label for box in samples[item].boxes)
+        ].append(item)
     twins = {}
     for frames in by_classes.values():
         kept, extents, count = np.empty(len(frames), np.intp), np.empty((4, len(frames))), 0

@@ -12,12 +12,16 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import fold
-from firedata.core.samples import Sample
-from firedata.imaging.digests import digest_of
+from firedata.core.samples import Origin, Sample
+from firedata.formats.records import check_format
+from firedata.imaging.digests import digest_of, identified, source_origin
 
 
 class Exclusion(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A source file, or one generated image by its digest; with `box`, only that box of it."""
+    """A source file or a generated image; with `box`, only that box of it.
+
+    It goes by `sha256` where that is given. Format 1 gave it for generated images alone.
+    """
 
     file: str = ""  # The path inside its dataset.
     bytes: int = 0  # Tells apart the files of one path in several datasets.
@@ -30,7 +34,8 @@ def exclusion_for(sample: Sample, box: Box | None = None) -> Exclusion:
     """A wrong box spoils a generated image, so the whole of that one goes."""
     if sample.generated:
         return Exclusion(file=sample.name, sha256=digest_of(sample.image))
-    entry = Exclusion(*sample.root.key)
+    root = next(source_origin(sample).leaves())
+    entry = Exclusion(root.file, root.nbytes, root.digest)
     return replace(entry, label=box.label, box=_in_source(sample, box)) if box else entry
 
 
@@ -41,29 +46,38 @@ def encode_exclusions(entries: Iterable[Exclusion]) -> bytes:
 
 def load_exclusions(path: Path) -> list[Exclusion]:
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=list[Exclusion])
+        found = msgspec.json.decode(path.read_text("utf-8-sig"))
+        if isinstance(found, dict) and isinstance(found.get("firedata"), int):
+            check_format(found["firedata"], path)
+        return msgspec.convert(found, list[Exclusion])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadOption(f"{path} is not an exclusion list: {error}") from None
 
 
-def exclude(data: Dataset, *, file: Path | None = None) -> Dataset:
+def without_rejects(data: Dataset, file: Path) -> Dataset:
     """Leave out the images and boxes listed in `file`, and all that was generated from them."""
-    if file is None:
-        return data
     entries = load_exclusions(Path(file))
-    by_digest = {entry.sha256: entry for entry in entries if entry.sha256}
-    by_file = defaultdict(list)
-    for entry in (entry for entry in entries if not entry.sha256):
+    by_digest, by_file = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        by_digest[entry.sha256].append(entry)
         by_file[fold(entry.file.replace("\\", "/"))].append(entry)
 
-    def against(key: tuple[str, int]) -> list[Exclusion]:
-        return [entry for entry in by_file.get(fold(key[0]), ()) if entry.bytes in (0, key[1])]
+    by_digest.pop("", None)
+    data = identified(data) if by_digest else data
+
+    def against(leaf: Origin) -> list[Exclusion]:
+        named = [
+            e
+            for e in by_file.get(fold(leaf.file), ())
+            if e.bytes in (0, leaf.nbytes) and not (e.sha256 and leaf.digest)
+        ]
+        return by_digest.get(leaf.digest, []) + named
 
     samples, findings, unused = [], [], dict.fromkeys(entries)
     for sample in data.samples:
-        found = [entry for leaf in sample.origin.leaves() for entry in against(leaf.key)]
-        if sample.generated and by_digest and (own := by_digest.get(digest_of(sample.image))):
-            found.append(own)
+        found = [entry for leaf in sample.origin.leaves() for entry in against(leaf)]
+        if sample.generated and by_digest:
+            found += by_digest.get(digest_of(sample.image), ())
         if any(sample.generated or entry.box is None for entry in found):
             findings.append(Finding(Kind.EXCLUDED, sample.image.shown))
         else:
@@ -109,7 +123,7 @@ def _in_source(sample: Sample, box: Box) -> Rect:
     while origin.parents:
         if origin.step == "tile":
             box = box.moved(1, 1, *origin.drawn["crop"][:2])
-        else:
+        elif origin.step == "resize":
             (width, height), (x0, y0, x1, y1) = origin.drawn["from"], origin.drawn["window"]
             sx, sy = width / (x1 - x0), height / (y1 - y0)
             box = box.moved(sx, sy, -x0 * sx, -y0 * sy)

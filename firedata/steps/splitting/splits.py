@@ -1,26 +1,23 @@
-"""Split a dataset, or cut it into folds, without breaking a scene."""
+"""Share whole scenes among the splits or the folds."""
 
-import re
-import zlib
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from firedata.analysis.leaks import without_leaks
 from firedata.analysis.scenes.grouping import find_scenes, members_by_label
 from firedata.analysis.scenes.known import known_keys
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, FiredataError, check_range
+from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding, Kind
 from firedata.core.randomness import rng_for
 from firedata.core.samples import SPLITS, Sample, Split
 from firedata.formats.classes import ClassRules
 from firedata.formats.merging import merge
+from firedata.imaging.digests import digest_of
 from firedata.steps.splitting.balance import assign, quotas
 from firedata.steps.splitting.strata import scene_features
-
-Ratios = str | Sequence[float]
 
 
 class _Scene(NamedTuple):
@@ -28,23 +25,15 @@ class _Scene(NamedTuple):
     backdrops: list[Sample]  # Fused images and backgrounds that show the same place.
 
 
-def split(
+def split_by_scene(
     data: Dataset,
-    ratios: Ratios = "8:1:1",
-    *,
-    group_by: str | None = None,
-    keep_test: bool = False,
-    add: Dataset | None = None,
-    seed: int = 0,
+    shares: dict[Split, float],
+    group_by: str | None,
+    keep_test: bool,
+    add: Dataset | None,
+    seed: int,
 ) -> Dataset:
-    """Give every real image a split, by whole scenes, balancing classes, box sizes and sources.
-
-    `ratios` is train:val:test or train:val. `group_by` is `folder`, or a regular expression whose
-    match in a file's path names its scene. `keep_test` leaves the test set as it is. `add` joins
-    new images to `data`, whose own images then stay where they are. Generated images stay in
-    train, or are left out if a parent of theirs is not there.
-    """
-    shares = _parse_ratios(ratios)
+    """The work of `firedata.split`. `shares` has the relative size of each split that is wanted."""
     if keep_test:
         _test_names(data)
         shares.pop("test", None)
@@ -81,21 +70,15 @@ def split(
     return _placed(data, scenes, places, [*findings, *_ratio_findings(places, shares, scenes)])
 
 
-def folds(
+def folds_by_scene(
     data: Dataset,
-    k: int = 5,
-    ratios: Ratios = "8:1:1",
-    *,
-    group_by: str | None = None,
-    keep_test: bool = False,
-    seed: int = 0,
+    k: int,
+    asked: dict[Split, float],
+    group_by: str | None,
+    keep_test: bool,
+    seed: int,
 ) -> list[Dataset]:
-    """`k` splits of `data` in which each scene outside test is val once.
-
-    All have one test set: the share that `ratios` gives it, or with `keep_test` the present one.
-    """
-    check_range("--folds", k, 2, 50)
-    asked = _parse_ratios(ratios)
+    """The work of `firedata.folds`."""
     test = 0 if keep_test else asked.get("test", 0) / sum(asked.values())
     scenes = _scenes(data, group_by)
     kept = dict.fromkeys(_test_names(data) if keep_test else (), SPLITS[2])
@@ -129,20 +112,6 @@ def _test_names(data: Dataset) -> list[str]:
     if not (names := [s.name for s in data.real("test")]):
         raise FiredataError("--keep-test needs a test set, and the dataset has none.")
     return names
-
-
-def _parse_ratios(ratios: Ratios) -> dict[Split, float]:
-    try:
-        values = list(map(float, re.split("[:,/]", ratios) if isinstance(ratios, str) else ratios))
-    except ValueError:
-        values = []
-    if (
-        len(values) not in (2, 3)
-        or not all(v == 0 or 1e-9 <= v <= 1e12 for v in values)
-        or not values[0]
-    ):
-        raise BadOption(f"--ratios is {ratios!r}. Give train:val:test or train:val, as in 8:1:1.")
-    return {name: value for name, value in zip(SPLITS, values, strict=False) if value}
 
 
 def _scenes(data: Dataset, group_by: str | None) -> list[_Scene]:
@@ -207,34 +176,15 @@ def _placed(
 ) -> Dataset:
     """Apply the splits of the real images, and keep the generated ones that train may see."""
     scene_of: dict[str, str] = {}
-    in_train: set[tuple[str, int]] = set()
-    held_out: set[tuple[str, int]] = set()
     for scene in scenes:
-        first = scene.real[0]
-        name = f"{first.name}-{zlib.crc32(repr(first.root.key).encode()):08x}"
-        scene_of |= {sample.name: name for sample in scene.real}
-        for sample in scene.real:
-            (in_train if places.get(sample.name) == "train" else held_out).add(sample.root.key)
-        if any(places.get(sample.name) != "train" for sample in scene.real):
-            held_out |= {sample.root.key for sample in scene.backdrops}
-    samples, findings = [], list(findings)
-    for sample in data.samples:
-        if not sample.generated:
-            if sample.name in places:
-                samples.append(
-                    replace(sample, split=places[sample.name], scene=scene_of[sample.name])
-                )
-        elif unsafe := [
-            leaf
-            for leaf in sample.origin.leaves()
-            if leaf.key in held_out or (leaf.step == "real" and leaf.key not in in_train)
-        ]:
-            findings.append(
-                Finding(Kind.HELD_OUT_PARENT, sample.image.shown, f"made from {unsafe[0].file}")
-            )
-        else:
-            samples.append(replace(sample, split="train"))
-    data = replace(
-        data, anchors=None, findings=tuple(f for f in data.findings if f.kind != Kind.UNLISTED)
-    )
-    return data.with_samples(samples, findings)
+        name = f"{scene.real[0].name}-{digest_of(scene.real[0].image)[:8]}"
+        scene_of |= {sample.name: name for sample in (*scene.real, *scene.backdrops)}
+    samples = [
+        replace(s, split="train")
+        if s.generated
+        else replace(s, split=places[s.name], scene=scene_of[s.name])
+        for s in data.samples
+        if s.generated or s.name in places
+    ]
+    data = replace(data, findings=tuple(f for f in data.findings if f.kind != Kind.UNLISTED))
+    return without_leaks(data.with_samples(samples, findings), scene_of)

@@ -1,33 +1,25 @@
 """Choose the backgrounds that are safe and fit to burn."""
 
-from collections.abc import Sequence
 from random import Random
 
 import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from firedata.analysis.scenes.grouping import find_scenes
-from firedata.analysis.scenes.known import known_keys
 from firedata.core.dataset import Dataset
 from firedata.core.errors import NothingToFuse
 from firedata.core.findings import Finding, Kind, by_kind
-from firedata.core.samples import Origin, Sample
+from firedata.core.samples import Sample
+from firedata.imaging.digests import identified
 from firedata.imaging.pixels import Array
 from firedata.runtime.parallel import parallel_map
 from firedata.steps.synthesis.cutouts import fire_boxes
 from firedata.steps.synthesis.fusion import Backdrop
+from firedata.steps.synthesis.outside import admit
 from firedata.steps.synthesis.terrain import read_terrain
 
 _LEAST_LAND = 0.02
 _LEAST_SIDE = 64
-
-
-def adopt(origin: Origin) -> Origin:
-    """Mark the source files of an origin as outside ones, which no split has to account for."""
-    if origin.parents:
-        return replace(origin, parents=tuple(map(adopt, origin.parents)))
-    return replace(origin, step="outside")
 
 
 def choose_backdrops(
@@ -43,8 +35,14 @@ def choose_backdrops(
                 "fire-free photos with --backgrounds."
             )
     else:
-        pool, findings = _apart_from_held_out(data, outside.samples)
-        pool = [replace(sample, origin=adopt(sample.origin)) for sample in pool]
+        given = identified(outside).samples
+        origins = list(
+            zip(given, admit(data, given, [*data.real("val"), *data.real("test")]), strict=True)
+        )
+        pool = [replace(sample, origin=origin) for sample, origin in origins if origin]
+        findings = [
+            Finding(Kind.HELD_OUT_BACKGROUND, s.image.shown) for s, origin in origins if not origin
+        ]
     rng.shuffle(pool)
     backdrops: list[Backdrop] = []
     while pool and (needed := wanted - len(backdrops)):
@@ -67,24 +65,6 @@ def choose_backdrops(
             "fire-free photos of forest or hills with --backgrounds."
         )
     return backdrops, findings
-
-
-def _apart_from_held_out(
-    data: Dataset, pool: Sequence[Sample]
-) -> tuple[list[Sample], list[Finding]]:
-    held_out = [*data.subset("val"), *data.subset("test")]
-    if not held_out:
-        return list(pool), []
-    both = [*pool, *held_out]
-    labels = find_scenes(
-        [s.image for s in both], known_keys(both, None), asked=range(len(pool))
-    ).labels
-    unsafe = np.isin(labels[: len(pool)], labels[len(pool) :])
-    findings = [
-        Finding(Kind.HELD_OUT_BACKGROUND, pool[i].image.shown)
-        for i in np.flatnonzero(unsafe).tolist()
-    ]
-    return [pool[i] for i in np.flatnonzero(~unsafe).tolist()], findings
 
 
 def _free_land(sample: Sample, land: Array) -> Array:

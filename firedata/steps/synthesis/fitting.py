@@ -9,11 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from firedata.analysis.leaks import without_leaks
 from firedata.core.boxes import Rect, area
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadFile, FiredataError
 from firedata.core.randomness import rng_for
 from firedata.core.samples import Sample
+from firedata.imaging.digests import source_origin
 from firedata.imaging.pixels import Array, decode
 from firedata.imaging.probe import probe
 from firedata.runtime.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
@@ -21,6 +23,7 @@ from firedata.runtime.parallel import parallel_map, single_threaded_libraries
 from firedata.runtime.settings import report_progress
 from firedata.steps.synthesis.cutouts import fire_boxes, fire_classes
 from firedata.steps.synthesis.keyer import Keyer, Network, predict
+from firedata.steps.synthesis.outside import adopt
 from firedata.steps.synthesis.patches import Measures, Patch, cut_patch
 
 _LAYERS = ((48,), (48,))
@@ -45,15 +48,21 @@ def fit_keyer(
     credit: str = "",
     seed: int = 0,
 ) -> Keyer:
-    """Fit a keyer to `masks/<image stem>.png`, in which flame is white, and save it as `out`."""
+    """Fit a keyer to the train images' `masks/<stem>.png`, in which flame is white.
+
+    It is saved as `out` if that is given, with the digests of the images that it learnt from.
+    """
     if out is not None:
         check_output_file(out, data.inputs)
         check_unclaimed(out)
     labels = fire_classes(data, fire)
-    pairs = [(s, Path(masks, f"{s.name}.png")) for s in data.samples if fire_boxes(s, labels)]
+    train = without_leaks(data).real("train")
+    pairs = [(s, Path(masks, f"{s.name}.png")) for s in train if fire_boxes(s, labels)]
     pairs = [(sample, mask) for sample, mask in pairs if mask.is_file()]
     if not pairs:
-        raise FiredataError(f"{masks} has no <image stem>.png for any image that has a fire box.")
+        raise FiredataError(
+            f"{masks} has no <image stem>.png for any train image that has a fire box."
+        )
     pairs = pairs[:: -(-len(pairs) // _MOST_IMAGES)]
     views = [
         v for part in parallel_map(partial(_views, labels, seed), pairs, "Cutting") for v in part
@@ -66,7 +75,7 @@ def fit_keyer(
         pick = partial(_examples, networks, per_weight, seed)
         inputs, truth = zip(*parallel_map(pick, list(enumerate(views)), "Measuring"), strict=True)
         networks.append(_fit(np.concatenate(inputs), np.concatenate(truth), layers, seed))
-    keyer = Keyer(networks)
+    keyer = Keyer(networks, [adopt(next(source_origin(sample).leaves())) for sample, _ in pairs])
     if out is not None:
         write_sealed(out, keyer.encode(credit), "json")
     return keyer

@@ -50,7 +50,12 @@ class Fuser(NamedTuple):
     def unburnt(self, backdrop: Backdrop, rng: Random) -> Made:
         """The background alone, through the same scaling and encoding as its fused images."""
         pixels, boxes = self._scaled(backdrop.sample)
-        return Made(pixels, boxes, Origin("background", parents=(backdrop.sample.origin,)))
+        return Made(
+            pixels,
+            boxes,
+            Origin("background", parents=(backdrop.sample.origin,)),
+            backdrop.sample.checked,
+        )
 
     def fuse(self, backdrops: Sequence[Backdrop], rng: Random) -> Made:
         """Flames on the first of the backgrounds that has room for one."""
@@ -94,7 +99,13 @@ class Fuser(NamedTuple):
                 drawn.append({"box": list(xyxy), "scale": round(scale, 3), "mirrored": mirrored})
         if not drawn:
             return None
-        return Made(canvas, boxes, Origin.made("fused", parents, flames=drawn, **blend._asdict()))
+        origin, checked = (
+            Origin.made("fused", parents, flames=drawn, **blend._asdict()),
+            backdrop.sample.checked,
+        )
+        if checked is not None:  # The search for unlabelled flames stands in for a person's look.
+            checked = tuple(sorted({*checked, *(box.label for box in boxes)}))
+        return Made(canvas, boxes, origin, checked)
 
     def _scaled(self, sample: Sample) -> tuple[Array, list[Box]]:
         image = sample.image

@@ -10,26 +10,31 @@ import numpy as np
 
 from firedata.core.boxes import Box, Rect
 from firedata.core.errors import BadOption
+from firedata.core.samples import Origin
+from firedata.formats.records import FORMAT, StoredOrigin, check_format
 from firedata.imaging.pixels import Array
 from firedata.runtime.outputs import StrPath
 from firedata.steps.synthesis.patches import Measures, Patch, Window, cut_patch
 
-FORMAT = 1
-BUILT_IN = ("learned", "rule")
-
 Network = Sequence[tuple[Array, Array]]  # The weights and biases of each layer.
+
+
+class _Formatted(msgspec.Struct):
+    firedata_keyer: int
 
 
 class _KeyerFile(msgspec.Struct):
     firedata_keyer: int
     credit: str
     networks: list[list[tuple[list[list[float]], list[float]]]]
+    fitted_to: tuple[StoredOrigin, ...] = ()  # Absent in format 1.
 
 
 class Keyer(NamedTuple):
     """Two small networks, of which the second corrects the first. With none, a colour rule."""
 
     networks: Sequence[Network] = ()
+    fitted_to: Sequence[Origin] = ()  # The source files that it learnt from.
 
     def chances(self, patch: Patch) -> Array:
         """From 0 to 1 for each pixel of the patch; 0 outside its box."""
@@ -74,7 +79,12 @@ class Keyer(NamedTuple):
             return array.astype(float).round(4).tolist()  # type: ignore[no-any-return]
 
         networks = [[(plain(w), plain(b)) for w, b in network] for network in self.networks]
-        return msgspec.json.encode(_KeyerFile(FORMAT, credit, networks)) + b"\n"
+        return (
+            msgspec.json.encode(
+                _KeyerFile(FORMAT, credit, networks, tuple(map(StoredOrigin.of, self.fitted_to)))
+            )
+            + b"\n"
+        )
 
 
 def _with_cores(chances: Array, pixels: Array) -> Array:
@@ -117,16 +127,13 @@ def load_keyer(name: StrPath) -> Keyer:
     if not path.is_file():
         raise BadOption(f"--keyer takes learned, rule or a weights file; {name} is none of them.")
     try:
+        check_format(msgspec.json.decode(path.read_bytes(), type=_Formatted).firedata_keyer, path)
         file = msgspec.json.decode(path.read_bytes(), type=_KeyerFile)
-        if file.firedata_keyer != FORMAT:
-            raise ValueError(
-                f"it has format {file.firedata_keyer}, and this release reads {FORMAT}"
-            )
         first, second = (
             [(np.array(w, np.float32), np.array(b, np.float32)) for w, b in network]
             for network in file.networks
         )
-        keyer = Keyer([first, second])
+        keyer = Keyer([first, second], [stored.origin() for stored in file.fitted_to])
         keyer.chances(cut_patch(np.zeros((8, 8, 3), np.uint8), (2, 2, 6, 6)))  # Do the shapes fit?
     except (ValueError, IndexError) as error:
         raise BadOption(f"{path} is not a keyer's weights file: {error}") from None

@@ -7,18 +7,22 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from firedata.analysis.leaks import without_leaks
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, NothingToFuse
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import Origin, Sample
-from firedata.imaging.encoding import encode_png
-from firedata.imaging.pixels import decode, halvings_for
+from firedata.imaging.digests import source_origin
+from firedata.imaging.encoding import encode_jpeg, encode_png
+from firedata.imaging.pixels import decode, decode_to, fitted_size, halvings_for
 from firedata.runtime.outputs import StrPath, staged
 from firedata.runtime.parallel import parallel_map
 from firedata.steps.synthesis.cutouts import Cutout, fire_boxes, fire_classes, save_cutout
 from firedata.steps.synthesis.keyer import Keyer, load_keyer
 from firedata.steps.synthesis.matting import Rejected, lift_flame
+from firedata.steps.synthesis.outside import leaking_among
 
+_KEPT_SIDE = 384
 _FULL_SIDE = 400  # A larger flame is keyed from a halved image, down to this many pixels.
 
 
@@ -47,9 +51,12 @@ def key(
     """
     labels, model = fire_classes(data, fire), load_keyer(keyer)
     require_fire(data, data.samples, labels)
+    check_keyer(data, model, keyer)
     with ExitStack() as stack:
         folder = stack.enter_context(staged(out, data.inputs, overwrite))
-        keyed = key_samples(data.subset("train"), labels, model, folder)
+        keyed = key_samples(
+            without_leaks(data).subset("train"), labels, model, folder, with_source=True
+        )
         if masks is not None:
             inner = Path(masks).resolve().is_relative_to(Path(out).resolve())
             if inner:
@@ -70,6 +77,15 @@ def key(
     return Keyed(cutouts, keyed.rejected, 0 if masks is None else len(data))
 
 
+def check_keyer(data: Dataset, model: Keyer, name: StrPath) -> None:
+    """Refuse a keyer that was fitted to a scene which `data` holds out."""
+    if leaking := leaking_among(data, model.fitted_to):
+        raise FiredataError(
+            f"{name} was fitted to {model.fitted_to[min(leaking)].file}, whose scene is in val or "
+            "test. Run fit-keyer on this split."
+        )
+
+
 def require_fire(data: Dataset, samples: Sequence[Sample], labels: frozenset[str]) -> None:
     if not any(fire_boxes(sample, labels) for sample in samples):
         raise NothingToFuse(
@@ -87,18 +103,33 @@ def no_flames(keyed: Keyed) -> str:
 
 
 def key_samples(
-    samples: Sequence[Sample], labels: frozenset[str], keyer: Keyer, folder: Path
+    samples: Sequence[Sample],
+    labels: frozenset[str],
+    keyer: Keyer,
+    folder: Path,
+    with_source: bool = False,
 ) -> Keyed:
+    """Write the cut-outs of the real samples to `folder`.
+
+    With `with_source` each also holds a small copy of its picture, by which its scene can be told
+    in a dataset that has another file of it.
+    """
     burning = [sample for sample in samples if not sample.generated and fire_boxes(sample, labels)]
     parts = parallel_map(
-        partial(_key_sample, keyer, labels, folder), burning, "Keying", bound="mixed", portable=True
+        partial(_key_sample, keyer, labels, folder, with_source),
+        burning,
+        "Keying",
+        bound="mixed",
+        portable=True,
     )
     return Keyed(
         [c for part in parts for c in part.cutouts], [f for part in parts for f in part.rejected]
     )
 
 
-def _key_sample(keyer: Keyer, labels: frozenset[str], folder: Path, sample: Sample) -> Keyed:
+def _key_sample(
+    keyer: Keyer, labels: frozenset[str], folder: Path, with_source: bool, sample: Sample
+) -> Keyed:
     keyed, levels = Keyed([], []), {}
     for number, box in enumerate(fire_boxes(sample, labels), 1):
         halvings = halvings_for(_FULL_SIDE / (box.width * box.height) ** 0.5)
@@ -113,11 +144,23 @@ def _key_sample(keyer: Keyer, labels: frozenset[str], folder: Path, sample: Samp
                 Finding(Kind.POOR_CUTOUT, sample.image.shown, f"{cause}: fire box {number}")
             )
             continue
-        origin = Origin.made("key", [sample.origin], box=box.xyxy, score=matte.score)
+        origin = Origin.made("key", [source_origin(sample)], box=box.xyxy, score=matte.score)
         keyed.cutouts.append(
-            save_cutout(matte.rgba, folder / f"{sample.name}_{number}.png", box.label, origin)
+            save_cutout(
+                matte.rgba,
+                folder / f"{sample.name}_{number}.png",
+                box.label,
+                origin,
+                _small_jpeg(sample) if with_source else b"",
+            )
         )
     return keyed
+
+
+def _small_jpeg(sample: Sample) -> bytes:
+    image = sample.image
+    size = fitted_size(image.width, image.height, min(_KEPT_SIDE, max(image.width, image.height)))
+    return encode_jpeg(decode_to(image, *size), quality=75)
 
 
 def _write_mask(keyer: Keyer, labels: frozenset[str], folder: Path, sample: Sample) -> None:
