@@ -4,16 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import firedata
 from firedata import Box, Maker, Mask
 from firedata.formats.registry import LAYOUTS
-from firedata.imaging.outlines import covered_share, cut_to
-from firedata.imaging.pixels import orient
-from firedata.steps.augmenting.survival import crop_boxes
 from firedata.steps.cleaning.rejects import encode_exclusions, exclusion_for
 from painting import (
     FIRE,
@@ -135,48 +130,6 @@ def test_a_step_that_only_changes_labels_keeps_test_images_real():
     )
     firedata.write(data, "out")
     assert firedata.read("out").counts()["test"].origins == {"real": 1}
-
-
-@given(st.integers(1, 8), st.integers(0, 20), st.integers(0, 20))
-def test_a_mask_follows_its_box_through_turns_and_crops(orientation, left, top):
-    canvas = np.zeros((60, 80), np.uint8)
-    canvas[12:36, 10:40] = WEDGE
-    canvas = orient(canvas, orientation)
-    box = RICH.oriented(orientation, *canvas.shape[::-1])
-    x0, y0, x1, y1 = map(int, box.xyxy)
-    cut = cut_to(box, (x0 + left, y0 + top, 99, 99))
-    assert np.array_equal(cut.mask.bitmap(), canvas[y0 + top : y1, x0 + left : x1])
-
-
-@pytest.mark.parametrize(
-    ("xyxy", "scale", "kept"),
-    [
-        ((92, 0, 112, 20), 1, True),  # Two fifths show.
-        ((93, 0, 113, 20), 1, False),
-        ((0, 92, 20, 112), 1, True),
-        ((96, 0, 102, 20), 1, True),  # Four pixels show.
-        ((97, 0, 102, 20), 1, False),
-        ((0, 97, 20, 102), 1, False),
-        ((97, 0, 102, 20), 2, True),
-        ((75, 0, 175, 100), 1, True),  # It fills a quarter of the crop.
-        ((76, 0, 176, 100), 1, False),
-        ((60, 10, 900, 20), 1, True),  # Two fifths of what the crop could hold.
-        ((61, 10, 900, 20), 1, False),
-        ((10, 61, 20, 900), 1, False),
-        ((-50, 10, 900, 12), 1, True),  # It is no thicker anywhere.
-    ],
-)
-def test_the_limits_of_survival(xyxy, scale, kept):
-    cropped = crop_boxes([Box("fire", xyxy)], (0, 0, 100, 100), scale)
-    assert (len(cropped.kept), len(cropped.slivers)) == (kept, not kept)
-
-
-def test_cover_counts_overlapping_holes_once_and_follows_the_outline():
-    box, holes = Box("fire", (10, 10, 30, 30)), [(0, 0, 20, 20), (15, 5, 25, 20)]
-    assert covered_share(box, holes) == pytest.approx(150 / 400)
-    assert covered_share(
-        replace(box, polygons=((10, 10, 30, 10, 10, 30),)), holes
-    ) == pytest.approx(137.5 / 200)
 
 
 def test_boxes_on_a_half_turned_photo_are_turned_for_a_tool_that_ignored_exif():

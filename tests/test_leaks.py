@@ -106,7 +106,7 @@ def test_two_cameras_files_of_one_name_and_length_are_two_images():
         tree({f"{split}/0001.bmp": encoded(picture(seed=number), "BMP")}, split + "-camera")
     data = firedata.read(["train-camera", "test-camera"], unlabelled="negative")
     data = data.with_samples(
-        replace(s, origin=replace(s.origin, file="0001.bmp")) for s in data.samples
+        replace(s, origin=replace(s.origin, source="camera", file="0001.bmp")) for s in data.samples
     )
     firedata.write(firedata.augment(data, flip=1), "out")
     assert len(without_leaks(firedata.read("out"))) == 3

@@ -75,6 +75,8 @@ def test_label_studios_notes_give_the_ids():
     notes = {"categories": [{"id": 1, "name": "smoke"}, {"id": 0, "name": "fire"}]}
     files = {"images/a.jpg": None, "labels/a.txt": FIRE_ROW, "classes.txt": "smoke\nfire\n"}
     assert boxes_of(tree(files | {"notes.json": notes})) == {"a": [FIRE]}
+    with pytest.raises(firedata.FiredataError, match=r"notes\.json: Label Studio"):
+        firedata.read(tree({"notes.json": json.dumps(notes)[:-1]}))
 
 
 @pytest.mark.parametrize(

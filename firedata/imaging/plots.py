@@ -21,7 +21,7 @@ _MOST_POINTS = 20_000
 def _axes(x_title: str, y_title: str) -> Axes:
     from matplotlib.figure import Figure
 
-    axes = Figure((4.5, 4.35), dpi=160).add_axes((0.15, 0.12, 0.81, 0.85))
+    axes = Figure((4.5, 4.35), dpi=160).add_axes((0.15, 0.12, 0.79, 0.85))
     axes.set(xlabel=x_title, ylabel=y_title, axisbelow=True)
     axes.grid(color="#e2e2e2")
     return axes

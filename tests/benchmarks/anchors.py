@@ -23,7 +23,7 @@ def euclidean(sizes, k):
 def from_every_label_file(folder):
     """Those with no image too, by the size that they declare."""
     tree = Tree(folder, str(folder))
-    labels = survey(tree, tree.files, one_based=False, keypoints=False).labels["voc"]
+    labels = survey(tree, tree.files, one_based=False, posed=frozenset()).labels["voc"]
     sizes = [np.array((b.width, b.height)) * 640 / max(a.size) for a in labels for b in a.boxes]
     return np.array([size for size in sizes if size.min() > 0])
 

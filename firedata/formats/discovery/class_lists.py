@@ -61,7 +61,7 @@ def parse_config(text: str, file: str) -> Config | None:
     names = _numbered(names) if isinstance(names, list) else names
     if not all(key.isdecimal() and isinstance(name, str) for key, name in names.items()):
         raise BadFile("`names` must be a list of names, or a map from ids to names")
-    names = {str(int(key)): names[key] for key in sorted(names, key=int)}
+    names = {str(int(key)): names[key] for key in sorted(names, key=int) if names[key].strip()}
     path = document.get("path")
     path = path if isinstance(path, str) else ""
     return Config(file, names, _entries(document), path, "kpt_shape" in document)
@@ -79,8 +79,12 @@ class _Notes(msgspec.Struct):
 def _parse_notes(text: str, file: str) -> Config | None:
     try:
         categories = msgspec.json.decode(text, type=_Notes, strict=False).categories
-    except msgspec.DecodeError:
-        return None
+    except msgspec.DecodeError as error:
+        if isinstance(error, msgspec.ValidationError) and '"categories"' not in text:
+            return None
+        raise BadFile(
+            f"Label Studio keeps its class ids here, and they cannot be read: {error}"
+        ) from None
     return Config(file, {str(one.id): one.name for one in sorted(categories, key=lambda c: c.id)})
 
 

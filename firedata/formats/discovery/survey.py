@@ -97,6 +97,8 @@ def _look(tree: Tree, one_based: bool, posed: frozenset[str], file: str) -> _See
             if parsed := declared.parse(label_file):
                 return declared.name, parsed
     except (BadFile, OSError) as error:
+        if suffix != ".txt" and is_class_list(file):
+            return None
         stem = stem_of(file) if declared.file_per_image else ""
         return declared.name, Parsed([Annotation(file=file, stem=stem, error=_cause(error))])
     return None

@@ -19,10 +19,14 @@ def flips(
     """No source is flipped twice the same way, in this run or an earlier one."""
     generator = Generator(data, "flip", seed)
     done = {_identity(s.origin) for s in data.samples if s.origin.kind == "flip"}
+
+    def is_done(origin: Origin) -> bool:
+        return bool(done) and (_identity(origin) in done or _identity(origin, False) in done)
+
     allowed = sorted({move for way in ways for move in WAYS[way]})
     queue = []
     for source in sources:
-        unused = [m for m in allowed if _identity(_origin(source, m)) not in done]
+        unused = [m for m in allowed if not is_done(_origin(source, m))]
         generator.rng.shuffle(unused)
         used = len(allowed) - len(unused)
         queue += [(used + n + generator.rng.random(), source, m) for n, m in enumerate(unused)]
@@ -40,14 +44,16 @@ def _origin(source: Sample, move: str) -> Origin:
     return Origin.made("flip", [source.origin], way=move)
 
 
-def _identity(origin: Origin) -> str:
-    """Equal for the same flip of the same picture, even if both were resized since."""
+def _identity(origin: Origin, by_digest: bool = True) -> str:
+    """Equal for the same flip of the same picture, even if both were resized since.
+
+    Flips that format 1 recorded have no digest, and equal the identity that is not `by_digest`.
+    """
     if origin.step == "resize" or origin.labels_only:
-        return _identity(origin.parents[0])
-    drawn = sorted(origin.drawn.items())
-    return (
-        f"{origin.source, origin.file, origin.nbytes}{drawn}{list(map(_identity, origin.parents))}"
-    )
+        return _identity(origin.parents[0], by_digest)
+    file = origin.digest if by_digest and origin.digest else (origin.file, origin.nbytes)
+    parents = [_identity(parent, by_digest) for parent in origin.parents]
+    return f"{file}{sorted(origin.drawn.items())}{parents}"
 
 
 def _flip(job: tuple[Sample, str], rng: Random) -> Made:

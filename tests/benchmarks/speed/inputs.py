@@ -1,5 +1,6 @@
 """Build datasets of any size from the photos in a folder. No two images are copies."""
 
+import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from random import Random
@@ -48,7 +49,7 @@ def _collage(photos, shape, rng):
 def collages(data, folder, count, kind):
     """A VOC dataset, made once."""
     # In another process: a child's peak memory is never reported below its parent's.
-    with ProcessPoolExecutor(1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(_collages, data, folder, count, kind).result()
 
 
@@ -102,4 +103,5 @@ def as_format(source, to, folder=None):
 def _write_plainly(data, out, to):
     """As another tool would have written it."""
     firedata.write(data.with_samples(replace(s, split="train") for s in data.samples), out, to)
-    (out / "firedata.jsonl").unlink()
+    for name in ("firedata.jsonl", ".firedata-files.json"):
+        (out / name).unlink()
