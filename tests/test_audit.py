@@ -81,3 +81,9 @@ def test_thinning_compares_each_frame_with_few_others(monkeypatch):
     monkeypatch.setattr(module, "labels_agree", lambda *args: calls.append(1) or compare(*args))
     assert len(firedata.dedupe(firedata.read(tree(files)), thin=0.8)) == 150
     assert len(calls) < 600
+
+
+def test_a_speck_of_a_box_does_not_stand_for_a_large_fire_around_it():
+    files = {"a.jpg": None, "a.txt": "0 .5 .5 .1 .1", "b.jpg": None, "b.txt": "0 .5 .5 .8 .8"}
+    (boxes,) = boxes_of(firedata.dedupe(firedata.read(tree(files), classes="fire"))).values()
+    assert ("fire", 8, 6, 72, 54) in boxes

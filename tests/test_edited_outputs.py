@@ -88,3 +88,18 @@ def test_an_output_keeps_its_anchors_and_an_edit_to_them():
     width, height = done.data.anchors.long_side[0]
     edit("out/anchors.yaml", f"[{width:g},{height:g}", "[1,2")
     assert firedata.read("out").anchors.long_side[0] == (1, 2)
+
+
+def test_a_deleted_label_file_makes_no_negative():
+    firedata.write(dataset(THREE), "out")
+    Path("out/labels/train/a.txt").unlink()
+    with pytest.raises(firedata.BadInput, match=r"a\.png: it has no label file"):
+        firedata.read("out")
+
+
+def test_what_was_generated_from_corrected_labels_is_left_out():
+    firedata.write(firedata.augment(dataset({"a": [], "b": [FIRE]}), flip=2), "out")
+    Path("out/labels/train/a.txt").write_text(FIRE_ROW)
+    data = firedata.read("out")
+    assert [s.root.file for s in data.samples if s.generated] == ["b.png"]
+    assert kinds_of(data) == ["stale-labels"]

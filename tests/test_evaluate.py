@@ -172,3 +172,16 @@ def test_a_difficult_box_neither_counts_nor_penalises(found):
     data = data.with_samples([a, replace(b, boxes=(replace(b.boxes[0], difficult=True),))])
     on_it = "".join(f"{FIRE_ROW} 0.9{n}\n" for n in range(found))
     assert scored(data, {"a.txt": f"{FIRE_ROW} 0.5", "b.txt": on_it}) == (1, 1, [])
+
+
+def test_a_second_run_on_another_device_counts_once(small):
+    rows = {"a.txt": f"{FIRE_ROW} 0.9\n{FIRE_ROW}01 0.90002", "b.txt": f"{FIRE_ROW} 0.8"}
+    assert scored(small, rows) == (1, 1, ["repeated-prediction"])
+
+
+def test_class_ids_in_another_order_are_named(small):
+    assert scored(firedata.read(small, classes="smoke,fire"), {"a.txt": f"{FIRE_ROW} 1"}) == (
+        0,
+        0,
+        ["class-ids"],
+    )

@@ -81,3 +81,27 @@ def test_a_phones_clip_comes_out_upright():
     expected = cv2.VideoCapture("v.mp4").read()[1]
     assert expected.shape == (160, 120, 3)
     assert np.abs(cv2.imread(path).astype(int) - expected).mean() < 5
+
+
+def plain_video(name, codec, pixel_format):
+    with av.open(name, "w") as file:
+        stream = file.add_stream(codec, rate=10, width=160, height=120, pix_fmt=pixel_format)
+        for number in range(50):
+            file.mux(
+                stream.encode(av.VideoFrame.from_ndarray(picture(size=(160, 120), seed=number)))
+            )
+        file.mux(stream.encode())
+    return Path(name)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("v.mkv", 0), ("v.mkv", 1), ("v.avi", 0)])
+def test_missing_stretches_are_reported_in_other_containers(name, kept):
+    clip = plain_video(name, "mjpeg", "yuvj420p")
+    assert not firedata.frames(clip, "whole").findings
+    third = len(content := clip.read_bytes()) // 3
+    clip.write_bytes(content[:third] + (bytes(third) + content[2 * third :]) * kept)
+    assert kinds_of(firedata.frames(clip, "out")) == ["damaged-video"]
+
+
+def test_a_bare_stream_is_sampled_at_its_own_rate():
+    assert len(firedata.frames(plain_video("v.h264", "libx264", "yuv420p"), "out")) == 5

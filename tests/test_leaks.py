@@ -265,3 +265,15 @@ def scene_of(forest):
     for group in firedata.audit(forest).scene_groups:
         found |= {Path(path).name: group[0] for path in group}
     return found
+
+
+def test_a_cutout_that_an_editor_saved_again_is_known_by_its_name(forest):
+    cutout = firedata.key(forest, "all").cutouts[0]
+    tree(
+        {Path(cutout.path).name: cv2.imencode(".png", cv2.imread(cutout.path, -1))[1].tobytes()},
+        "cut",
+    )
+    with pytest.raises(firedata.FiredataError, match="comes from val or test"):
+        firedata.synth(
+            moved(forest, **{cutout.origin.parents[0].file[:-4]: "test"}), cutouts=Path("cut")
+        )

@@ -114,3 +114,12 @@ def test_the_splits_of_one_dataset_share_a_list():
         "train": [FIRE],
         "val": [FIRE],
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.xml", voc(FIRE)), ("a.txt.bak", FIRE_ROW), ("a", FIRE_ROW)]
+)
+def test_an_unread_file_of_an_images_stem_is_such_a_sign(name, content):
+    source = tree(GOOD | {"images/val/a.jpg": None, f"labels/val/{name}": content})
+    with pytest.raises(firedata.BadInput, match=f"{name} is not read"):
+        firedata.read(source, source_format="yolo")

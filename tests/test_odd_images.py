@@ -96,3 +96,13 @@ def test_a_pngs_exif_after_its_pixels_turns_it():
     firedata.convert(with_image(png[:-12] + framed + png[-12:], "a.png"), "out")
     assert boxes_of("out")["a"] == [FIRE]
     assert paint_of(np.asarray(Image.open("out/images/train/a.png")), "fire")[13:35, 11:39].all()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "no_data"), [("uint16", 65535), ("uint16", 0), ("float32", -9999)]
+)
+def test_a_maps_border_does_not_set_the_range(dtype, no_data):
+    values = np.pad(thermal(dtype, 29000, 29400)[8:48], 20, constant_values=no_data)
+    data = firedata.read(with_image(cv2.imencode(".tiff", values)[1].tobytes(), "a.tiff"))
+    pixels = firedata.decode(data.samples[0].image)[20:-20, 20:-20]
+    assert (pixels[6:26, 12:38].min() > 245, pixels[30:].mean() < 20) == (True, True)

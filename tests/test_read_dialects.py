@@ -205,3 +205,32 @@ def test_one_folder_as_train_and_val_is_not_fit():
 def test_labels_that_cannot_be_read_never_make_negatives(name, content, unlabelled):
     with pytest.raises(firedata.FiredataError, match=name):
         firedata.read(tree({"a.jpg": None, name: content}), unlabelled=unlabelled)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "ImageSets/Main/train2020 ImageSets/Main/test2020",
+        "ImageSets/train_list ImageSets/test_list",
+        "fire_train fire_test",
+        "trainval test",
+    ],
+)
+def test_split_lists_by_their_usual_names(names):
+    train, test = names.split()
+    data = devkit({f"{train}.txt": "a\nb", f"{test}.txt": "c", "test_notes.txt": "sunny"})
+    assert (splits_of(data), kinds_of(data)) == (
+        {"a": "train", "b": "train", "c": "test"},
+        ["other-file"],
+    )
+
+
+@pytest.mark.parametrize("train", ["a.jpg", "a.jpg\nb.jpg"])
+@pytest.mark.parametrize("source", ["src", "src/data.yaml"])
+def test_a_test_list_counts_beside_a_configuration_that_names_none(source, train):
+    files = {f"{n}{end}": v for n in "ab" for end, v in ((".jpg", None), (".txt", FIRE_ROW))}
+    tree(
+        files
+        | {"data.yaml": "train: train.txt\nnames: [fire]", "train.txt": train, "test.txt": "b.jpg"}
+    )
+    assert splits_of(firedata.read(source)) == {"a": "train", "b": "test"}

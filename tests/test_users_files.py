@@ -117,3 +117,11 @@ def test_a_single_file_is_never_written_in_place():
     before = Path("kept.yaml").read_bytes()
     firedata.init(SAMPLES / "forest", "recipe.yaml", overwrite=True, drop="smoke")
     assert Path("kept.yaml").read_bytes() == before != Path("recipe.yaml").read_bytes()
+
+
+def test_a_dataset_is_never_replaced_by_an_output_of_another_kind(cli):
+    firedata.write(dataset(IMAGES), "out")
+    assert "holds a dataset" in cli(
+        "anchors", SAMPLES / "forest", "-o", "out", "--overwrite", code=1
+    )
+    assert len(firedata.read("out")) == 2

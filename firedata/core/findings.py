@@ -129,6 +129,12 @@ class Kind(Enum):
         "none",
         "generated image{s} that would leak across splits",
     )
+    STALE_LABELS = (
+        "stale-labels",
+        "left out",
+        "none",
+        "image{s} generated from labels that were corrected since",
+    )
     HELD_OUT_SCENE = "held-out-scene", "left out", "none", "train image{s} of a val or test scene"
     UNACCEPTED = "unaccepted", "left out", "none", "val or test image{s} with a model's box"
     HELD_OUT_BACKGROUND = (
@@ -251,6 +257,7 @@ class Kind(Enum):
         "lesser",
         "image{s} whose second copy of the labels differs, and is not read",
     )
+    CLASS_IDS = "class-ids", "noted", "none", "set{s} of predictions whose class ids are in doubt"
     SHARED_STEM = (
         "shared-stem",
         "noted",

@@ -86,41 +86,58 @@ class _Clip:
         self._file, self.fault = file, ""
 
     def __iter__(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
-        number, seconds, damaged, expected = 0, 0.0, [], 0
+        times: list[float] = []
         try:
             # A playlist in disguise must not reach the network.
             options = {"protocol_whitelist": "file"}
             with av.open(str(self._file.resolve()), container_options=options) as video:
                 stream = video.streams.video[0]
-                step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
-                expected = stream.frames
-                for packet in video.demux(stream):
-                    expected -= bool(packet.size)
-                    try:
-                        decoded = packet.decode()
-                    except av.FFmpegError:
-                        decoded, number = [], number + 1
-                        damaged.append(seconds)
-                    for frame in decoded:
-                        seconds = number * step if frame.time is None else frame.time
-                        if frame.is_corrupt:
-                            damaged.append(seconds)
-                        else:
-                            yield number, seconds, frame
-                        number += 1
-                    report_progress("Cutting", number, max(stream.frames, number))
+                step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+                declared = (
+                    stream.frames * step
+                    if video.format.name == "avi"
+                    else (video.duration or 0) / av.time_base
+                )
+                damaged = []
+                for frame in _decoded(video, stream):
+                    stamp = None if frame is None else frame.time
+                    times.append(stamp if stamp is not None else times[-1] + step if times else 0)
+                    if frame is None or frame.is_corrupt:
+                        damaged.append(times[-1])
+                    else:
+                        yield len(times) - 1, times[-1], frame
+                    report_progress("Cutting", len(times), max(stream.frames, len(times)))
         except (av.FFmpegError, IndexError) as error:
-            cause = getattr(error, "strerror", "it has no picture")
-            self.fault = f"it cannot be played{f' past {seconds:.1f} s' if number else ''}: {cause}"
-            return
-        if damaged:
-            self.fault = (
-                f"{counted(len(damaged), 'frame{s}')} passed over, from {damaged[0]:.1f} s on"
-            )
-        elif (
-            expected > max(number // 50, 2) and "avi" not in self._file.suffix.lower()
-        ) or not number:
-            self.fault = f"it is cut short at {seconds:.1f} s"
+            place = f" past {times[-1]:.1f} s" if times else ""
+            self.fault = f"it cannot be played{place}: {getattr(error, 'strerror', 'no picture')}"
+        else:
+            self.fault = _fault(times, damaged, declared)
+
+
+def _decoded(
+    video: av.container.InputContainer, stream: av.VideoStream
+) -> Iterator[av.VideoFrame | None]:
+    """Each frame, or None for one that cannot be decoded."""
+    for packet in video.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.FFmpegError:
+            yield None
+
+
+def _fault(times: Sequence[float], damaged: Sequence[float], declared: float) -> str:
+    """What is missing from a clip, given its frames' times and its declared length in seconds."""
+    if damaged:
+        return f"{counted(len(damaged), 'frame{s}')} passed over, from {damaged[0]:.1f} s on"
+    if not times:
+        return "it has no frame"
+    steps = np.diff(times, prepend=times[0], append=times[-1])
+    around = np.maximum(steps[:-2], steps[2:])
+    if gaps := np.flatnonzero((steps[1:-1] > np.maximum(10 * around, 1)) & (around > 0)).tolist():
+        return f"it has no frame from {times[gaps[0]]:.1f} s to {times[gaps[0] + 1]:.1f} s"
+    if declared - (length := times[-1] - times[0]) > max(declared / 20, 1, 2 * steps.max()):
+        return f"its frames end after {length:.1f} s of {declared:.1f} s"
+    return ""
 
 
 def _sampled(clip: _Clip, fps: float, change: float | None) -> Iterator[tuple[int, Array]]:

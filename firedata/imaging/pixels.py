@@ -91,14 +91,21 @@ def _decode_deep(image: ImageFile, grey: bool) -> Array:
 def stretched(values: Array) -> Array:
     """Map an image of any depth linearly to uint8, its lowest value to 0 and its highest to 255.
 
-    Both are taken after a 3x3 median, so that dead pixels do not set them. Values that are not
+    Both are taken after a 3x3 median, so that dead pixels do not set them. Nor does an extreme
+    value that fills a quarter of the image's rim, as a map's "no data" does. Values that are not
     finite count as the lowest.
     """
     values = values.astype(np.float32)
     real = np.isfinite(values) & (np.abs(values) < 1e30)  # Maps mark gaps with the least float.
     values[~real] = values[real].min() if real.any() else 0
     smooth = cv2.medianBlur(values, 3)
-    low, high = float(smooth.min()), float(smooth.max())
+    rim = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+    scene = smooth
+    for extreme in (values.min(), values.max()):
+        rest = scene[scene != extreme] if np.mean(rim == extreme) >= 0.25 else scene
+        if rest.size and np.ptp(rest):
+            scene = rest
+    low, high = float(scene.min()), float(scene.max())
     high = high if high > low else float(values.max())
     levels: Array = ((values - low) * (255 / (high - low or 1))).clip(0, 255).round()
     return levels.astype(np.uint8)

@@ -144,6 +144,9 @@ def _probe_other(file: BinaryIO, path: str, nbytes: int) -> ImageFile:
             return ImageFile(path, *size, str(image.format).lower(), nbytes, orientation, deep=deep)
     except UnidentifiedImageError:
         cause = "the file is empty" if not nbytes else "not a JPEG, PNG, BMP, WebP, TIFF or GIF"
+        file.seek(0)
+        if file.read(4) in (b"II*\0", b"MM\0*"):
+            cause = "a TIFF that is damaged, or has other samples than 8 or 16 bits or grey float32"
         raise NotAnImage(cause) from None
     except Image.DecompressionBombError:
         raise BadFile(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None

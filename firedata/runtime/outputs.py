@@ -119,6 +119,10 @@ def staged(
         yield job / "new"
         write_inventory(job / "new", checksums or {})
         check_output(out, inputs, overwrite)  # A person or another run may have written meanwhile.
+        if (target / SIDECAR).is_file() and not any((job / "new").rglob(SIDECAR)):
+            raise FiredataError(
+                f"{out} holds a dataset, which this would delete. Name another folder."
+            )
         target.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
             target.rename(job / "old")

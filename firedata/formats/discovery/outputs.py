@@ -1,5 +1,6 @@
 """Read what firedata's own outputs hold besides their labels: sidecars, anchors, second copies."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from firedata.core.boxes import PERSON
 from firedata.core.dataset import Anchors
 from firedata.core.errors import BadFile
 from firedata.core.findings import Kind
+from firedata.core.identity import BySource
 from firedata.core.names import SIDECAR
 from firedata.core.paths import ancestors, folder_of, name_of, stem_of
 from firedata.core.samples import SPLITS, Sample, Split
@@ -44,6 +46,15 @@ class Outputs:
     def anchors(self) -> Anchors | None:
         return read_anchor_files(self._tree.root) if self._at_root else None
 
+    def _home_of(self, file: str) -> str | None:
+        return next((f for f in ancestors(folder_of(file)) if f in self.headers), None)
+
+    def had_boxes(self, image: str) -> bool:
+        """Whether an image was written to an output with boxes."""
+        home = self._home_of(image)
+        record = None if home is None else self._records[home].get(stem_of(image))
+        return bool(record and record.boxes)
+
     def own_lists(self, texts: list[str], labels: Labels) -> list[str]:
         """The text files that may give the splits of the main labels."""
         beside = tuple(
@@ -74,10 +85,10 @@ class Outputs:
             return _checked_as_labelled(list(samples.values()))
         by_home: dict[str | None, dict[str, Sample]] = {}
         for file, sample in samples.items():
-            home = next((f for f in ancestors(folder_of(file)) if f in self.headers), None)
-            by_home.setdefault(home, {})[file] = sample
+            by_home.setdefault(self._home_of(file), {})[file] = sample
         unrecorded = list(by_home.pop(None, {}).values())
         result: list[Sample] = []
+        relabelled: list[Sample] = []
         for home, members in by_home.items():
             assert home is not None
             if home in copies:
@@ -85,14 +96,37 @@ class Outputs:
             own, records = list(members.values()), self._records[home]
             for sample, record in zip(own, sidecar.records_for(own, records), strict=True):
                 if record:
-                    (result if record.split else unrecorded).append(sidecar.restore(sample, record))
+                    sample = sidecar.restore(sample, record)
+                    (result if record.split else unrecorded).append(sample)
+                    makers = [box.maker == PERSON for box in sample.boxes]
+                    if (
+                        record.split
+                        and (len(makers) != len(record.boxes) or any(makers))
+                        and not same_boxes(sample.boxes, [b.box() for b in record.boxes])
+                    ):
+                        relabelled.append(sample)
                 elif records:
                     origin = replace(sample.origin, drawn_json=_ADDED_BY_HAND)
                     boxes = tuple(replace(box, maker=PERSON) for box in sample.boxes)
                     result.append(replace(sample, boxes=boxes, origin=origin))
                 else:
                     unrecorded.append(sample)
-        return result + _checked_as_labelled(unrecorded)
+        return self._without_stale(result, relabelled) + _checked_as_labelled(unrecorded)
+
+    def _without_stale(self, samples: list[Sample], relabelled: list[Sample]) -> list[Sample]:
+        """Leave out what was generated from labels that have since been corrected."""
+        if not relabelled:
+            return samples
+        parents = BySource((s.root, s) for s in relabelled if not s.generated)
+        own, kept = set(map(id, relabelled)), []
+        for sample in samples:
+            leaves = sample.origin.leaves() if sample.generated and id(sample) not in own else ()
+            if parent := next((one for leaf in leaves for one in parents.get(leaf)), None):
+                file = os.path.relpath(sample.image.path, self._tree.root)
+                self._note(Kind.STALE_LABELS, file, f"the boxes of {parent.name} have changed")
+            else:
+                kept.append(sample)
+        return kept
 
     def _with_edits(
         self, home: str, samples: dict[str, Sample], copy: list[Annotation], found: Survey

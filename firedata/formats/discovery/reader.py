@@ -22,7 +22,7 @@ from firedata.formats.discovery.outputs import Outputs
 from firedata.formats.discovery.pairing import Pairs, pair
 from firedata.formats.discovery.split_lists import SplitLists
 from firedata.formats.discovery.survey import survey, trainer_runs
-from firedata.formats.discovery.unlabelled import doubts, unread_labels
+from firedata.formats.discovery.unlabelled import doubts, namesakes, unread_labels
 from firedata.formats.mending import mend
 from firedata.imaging.probe import SUFFIXES
 
@@ -54,18 +54,19 @@ class SourceReader:
         self._found = found = survey(
             tree, files, options.one_based, posed_folders(tree, located.config)
         )
-        outputs = Outputs(tree, self._note)
+        self._outputs = outputs = Outputs(tree, self._note)
         self._labels = labels = choose_labels(
             located, found, outputs.headers, options.format, options.ids
         )
         self._images = {**dict.fromkeys(found.bad_images), **found.images}
+        texts = outputs.own_lists(found.texts, labels)
+        if located.config and located.config.names:  # Only the train set that it names is wanted.
+            texts = [file for file in texts if "train" not in stem_of(file).lower()]
         self._lists = SplitLists(
             tree,
             self._images,
             labels.configs,
-            []
-            if located.config and located.config.names
-            else outputs.own_lists(found.texts, labels),
+            texts,
             devkit_first=not (labels.format and labels.format.numbered),
         )
         for file, line in self._lists.missing:
@@ -146,6 +147,26 @@ class SourceReader:
             for file, detail, images in doubts(self._tree, unlabelled, labelled, strays):
                 self._note(Kind.LOST_LABELS, file, detail)
                 negatives.difference_update(images)
+            unread = [
+                a
+                for own in self._found.labels.values()
+                if own is not self._labels.annotations
+                for a in own
+            ]
+            beside = namesakes(negatives, unread, self._found.others)
+            for image in sorted(negatives):
+                if image in beside or self._outputs.had_boxes(image):
+                    cause = (
+                        f"{self._tree.show(beside[image])} is not read"
+                        if image in beside
+                        else "it was written with boxes"
+                    )
+                    self._note(
+                        Kind.LOST_LABELS,
+                        image,
+                        f"it has no label file, and {cause}. Restore it, or make an empty one",
+                    )
+                    negatives.remove(image)
         return negatives
 
     def _add(self, file: str, image: ImageFile, labels: list[Annotation], respelled: bool) -> None:

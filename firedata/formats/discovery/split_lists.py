@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from firedata.core.names import fold
 from firedata.core.paths import ancestors, folder_of, is_within, name_of, stem_of, suffix_of
@@ -13,12 +14,26 @@ from firedata.formats.discovery.class_lists import Config
 from firedata.formats.discovery.tree import Tree
 from firedata.imaging.probe import SUFFIXES
 
-_DEVKIT_LIST = re.compile(r"(?i)(.*/|)ImageSets/(?:Main/)?(?:([^/]+)_)?([a-z]+)\.txt")
+_DEVKIT_LIST = re.compile(r"(?i)(.*/|)ImageSets/(?:Main/)?[^/]+")
+_TRAINVAL = re.compile(r"(?i)train_?val")
 # A path, and whatever follows it: a label file, boxes, or whether the image has one class.
 _LINE = re.compile(
     rf"""(?i)["']?(.*?)(?:({"|".join(map(re.escape, [*SUFFIXES, ".xml"]))})["']?(?:\s.*)?|["']?)"""
 )
 _PRESENCE = re.compile(r"\s+(-1|0|1)$")
+
+
+class _List(NamedTuple):
+    file: str
+    split: Split
+    with_val: bool  # It is `trainval`.
+    for_class: bool  # Its name has another word, as `fire_train` does.
+
+
+def _as_list(file: str) -> _List | None:
+    stem, with_val = _TRAINVAL.subn("train", stem_of(file))
+    split = split_named(stem, among_any_words=True)
+    return _List(file, split, bool(with_val), not split_named(stem)) if split else None
 
 
 class _Listing:
@@ -59,16 +74,19 @@ class SplitLists:
                     self._read(self.configured, place, split, folder_of(config.file))
                 elif place is not None:
                     self.configured.splits[place].add(split)
-        by_devkit = defaultdict(list)
+        groups: dict[tuple[bool, str], list[_List]] = defaultdict(list)
         for file in texts:
-            if found := _DEVKIT_LIST.fullmatch(file):
-                by_devkit[found[1].rstrip("/")].append(found)
-            elif "imagesets/" in file.lower() or file in self.files:
-                continue
-            elif named := split_named(stem_of(file)):
-                self._read(plain, file, named, folder_of(file))
-        for home, lists in by_devkit.items():
-            self._read_devkit(devkit, home, lists)
+            in_devkit = _DEVKIT_LIST.fullmatch(file)
+            if file not in self.files and (in_devkit or "imagesets/" not in file.lower()):
+                home = in_devkit[1].rstrip("/") if in_devkit else folder_of(file)
+                groups[bool(in_devkit), home] += filter(None, [_as_list(file)])
+        for (is_devkit, home), lists in groups.items():
+            self._read_group(devkit if is_devkit else plain, home, lists)
+        # A test.txt beside a configuration that names no test set still holds images out.
+        named = {"train", *(split for config in configs for split, _ in config.entries)}
+        for image, splits in plain.splits.items() if self.configured.splits else ():
+            for split in splits - named:
+                self.configured.splits[image].add(split)
         ordered = (self.configured, *((devkit, plain) if devkit_first else (plain, devkit)))
         self._listings = [listing for listing in ordered if listing.splits]
 
@@ -83,31 +101,32 @@ class SplitLists:
                 return None
         return set()
 
-    def _read_devkit(self, listing: _Listing, home: str, lists: list[re.Match[str]]) -> None:
+    def _read_group(self, listing: _Listing, home: str, lists: list[_List]) -> None:
         """Lists for single classes count only where there are no others, as in VoTT's exports."""
-        lists = [found for found in lists if not found[2]] or lists
-        splits = {split_named(found[3]) for found in lists}
-        for found in sorted(lists, key=lambda found: found[3].lower() == "trainval"):
-            if split := split_named(found[3]):
-                self._read(listing, found[0], split, home, bool(found[2]))
-            elif found[3].lower() == "trainval":
-                rest = _Listing()
-                self._read(rest, found[0], "train", home, bool(found[2]))
-                for image in rest.splits.keys() - listing.splits.keys():
-                    listing.folders.add(folder_of(image))
-                    if "train" not in splits:
-                        listing.add(image, "train")
+        lists = [one for one in lists if not one.for_class] or lists
+        has_train = any(one.split == "train" and not one.with_val for one in lists)
+        for file, split, with_val, for_class in sorted(lists, key=lambda one: one.with_val):
+            found = _Listing() if with_val else listing
+            self._read(found, file, split, home, for_class)
+            for image in found.splits.keys() - listing.splits.keys():
+                listing.folders.add(folder_of(image))
+                if not has_train:
+                    listing.add(image, "train")
 
     def _read(
-        self, listing: _Listing, file: str, split: Split, home: str, flagged: bool = False
+        self, listing: _Listing, file: str, split: Split, home: str, for_class: bool = False
     ) -> None:
-        self.files.add(file)
+        missing, is_list = [], not for_class  # `test_notes.txt` is one only if it names an image.
         for line in filter(None, map(str.strip, self._tree.read_text(file).splitlines())):
-            images = self._meant(_PRESENCE.sub("", line) if flagged else line, home, split)
+            images = self._meant(_PRESENCE.sub("", line) if for_class else line, home, split)
+            is_list |= bool(images)
             if not images and not line.startswith("#"):
-                self.missing.append((file, line[:200]))
+                missing.append((file, line[:200]))
             for image in images:
                 listing.add(image, split)
+        if is_list:
+            self.files.add(file)
+            self.missing += missing
 
     @cached_property
     def _by_stem(self) -> dict[str, dict[str, list[str]]]:

@@ -62,3 +62,15 @@ def doubts(
         detail = f"no label file fits any of its {counted(len(members), 'image{s}')}"
         stray = f", and {tree.show(strays[0].file)} fits no image" if strays else ""
         yield folder, f"{detail}{stray}. Restore the labels, {_IF_EMPTY}", members
+
+
+def namesakes(
+    images: Collection[str], unread: Sequence[Annotation], others: Sequence[str]
+) -> dict[str, str]:
+    """For each of `images` that has one, a file of its stem that holds boxes or may be a backup."""
+    if not images:
+        return {}
+    files = [annotation.file for annotation in unread if annotation.boxes and annotation.stem]
+    files += [file for file in others if suffix_of(file) in ("", ".bak", ".old")]
+    by_stem = {fold(stem_of(file)).removesuffix(".txt"): file for file in files}
+    return {image: by_stem[stem] for image in images if (stem := fold(stem_of(image))) in by_stem}

@@ -9,17 +9,20 @@ from msgspec.structs import replace
 from firedata.analysis.audit import copy_findings
 from firedata.analysis.scenes.copies import find_copies, labels_agree
 from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
-from firedata.core.boxes import Box, area, envelope, intersection, with_distinct_ids
+from firedata.core.boxes import Box, envelope, with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
 from firedata.core.samples import Sample
-from firedata.imaging.outlines import cut_to
+from firedata.imaging.outlines import covered_share, cut_to
 from firedata.imaging.pixels import Array
 
 _KEPT_IN_REACH, _TRIES = (
     2048,
     8,
 )  # A frame is compared with so many kept ones, and closely with few.
+
+
+_LABELLED_SHARE = 0.25  # Of a loose box, which a few tight ones on the same fire will cover.
 
 
 def without_copies(data: Dataset, thin: float | None) -> Dataset:
@@ -69,15 +72,15 @@ def _checked_in_either(a: Sample, b: Sample, data: Dataset) -> tuple[str, ...] |
 def _missing_from(sample: Sample, boxes: Sequence[Box]) -> list[Box]:
     """Those of a copy's boxes, in the sample's pixels, whose object the sample does not label."""
 
-    def same_object(a: Box, b: Box) -> bool:
-        shared = area(intersection(a.xyxy, b.xyxy))
-        return a.label == b.label and shared >= min(area(a.xyxy), area(b.xyxy)) / 2
+    def is_labelled(box: Box) -> bool:
+        own = [other.xyxy for other in sample.boxes if other.label == box.label]
+        return covered_share(replace(box, polygons=()), own) >= _LABELLED_SHARE
 
     frame = (0, 0, sample.image.width, sample.image.height)
     inside = [
         part for box in boxes if (part := cut_to(box, frame)) and min(part.width, part.height) >= 2
     ]
-    return [box for box in inside if not any(same_object(box, own) for own in sample.boxes)]
+    return [box for box in inside if not is_labelled(box)]
 
 
 def _twins(

@@ -26,6 +26,7 @@ def load_cutouts(data: Dataset, folder: Path, default: str) -> tuple[list[Cutout
     cutouts = parallel_map(partial(load_cutout, folder, data.classes, default), paths, "Loading")
     real = identified(data).real()
     own = BySource((sample.root, sample) for sample in real)
+    by_name = {sample.name: sample for sample in real}
     origins: dict[str, Origin | None] = {}
     pictures: dict[bytes, list[Cutout]] = {}
     for cutout in cutouts:
@@ -33,6 +34,11 @@ def load_cutouts(data: Dataset, folder: Path, default: str) -> tuple[list[Cutout
             origins[cutout.path] = cutout.origin
         elif cutout.source_jpeg:
             pictures.setdefault(cutout.source_jpeg, []).append(cutout)
+        elif not cutout.origin.parents and (
+            named := by_name.get(Path(cutout.path).stem.rpartition("_")[0])
+        ):
+            # An image editor drops the record, and leaves the name that `key` gave.
+            origins[cutout.path] = Origin("alike", parents=(cutout.origin, named.origin))
         else:
             origins[cutout.path] = adopt(cutout.origin)
     scratch, sources = scratch_folder(), []
