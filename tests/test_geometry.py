@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from PIL import Image, ImageOps
 
 from firedata import Box, Mask
 from firedata.core import boxes
-from firedata.imaging.outlines import covered_share, cut_to
+from firedata.imaging.outlines import covered_share, cut_to, object_area
 from firedata.imaging.pixels import orient
 from firedata.steps.augmenting.survival import crop_boxes
 from painting import (
@@ -86,3 +87,37 @@ def test_areas_and_overlaps_agree_with_counting_pixels(a, b):
 def test_a_move_maps_the_box_and_its_outline_to_a_hundredth_of_a_pixel():
     box = Box("fire", (1, 2, 5, 8), ((1, 2, 5, 2, 3, 8),)).moved(-2, 1 / 3, 20, 1)
     assert (box.xyxy, box.polygons) == ((10, 1.67, 18, 3.67), ((18, 1.67, 10, 1.67, 14, 3.67),))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_box_turns_as_pillow_turns_its_picture(orientation):
+    canvas = np.zeros((60, 80), np.uint8)
+    canvas[12:36, 10:40] = 255
+    image = Image.fromarray(canvas)
+    image.getexif()[0x0112] = orientation
+    upright = ImageOps.exif_transpose(image)
+    assert (
+        Box("fire", (10, 12, 40, 36)).oriented(orientation, *upright.size).xyxy == upright.getbbox()
+    )
+
+
+def test_a_rectangle_turns_about_its_centre():
+    assert boxes.corners((10, 20, 50, 40)) == (10, 20, 50, 20, 50, 40, 10, 40)
+    assert boxes.corners((10, 20, 50, 40), 90) == pytest.approx((40, 10, 40, 50, 20, 50, 20, 10))
+
+
+def test_boxes_at_one_place_differ_by_class_and_get_two_ids():
+    fire, smoke = Box("fire", (1, 2, 3, 4)), Box("smoke", (1, 2, 3, 4))
+    assert fire != smoke
+    assert len({box.id for box in boxes.with_distinct_ids([fire, smoke])}) == 2
+
+
+def test_an_outline_decides_how_much_of_an_object_shows():
+    pointed = Box("fire", (0, 0, 40, 40), polygons=((0, 0, 40, 0, 40, 1, 0, 40),))
+    assert object_area(pointed) == 820
+    assert not crop_boxes([pointed], (20, 0, 200, 200)).kept  # Half its box, a quarter of itself.
+
+
+def test_a_plume_taller_than_the_crop_is_kept_at_any_height():
+    plume = Box("smoke", (10, 0, 14, 1000))
+    assert all(crop_boxes([plume], (0, top, 100, top + 100)).kept for top in range(0, 901, 100))

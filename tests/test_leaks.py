@@ -15,6 +15,7 @@ from msgspec.structs import replace
 import firedata
 from firedata import Box, Maker
 from firedata.analysis.leaks import find_leaks, without_leaks
+from firedata.core.identity import BySource
 from painting import FIRE, SAMPLES, dataset, encoded, kinds_of, picture, splits_of, tree
 
 
@@ -277,3 +278,20 @@ def test_a_cutout_that_an_editor_saved_again_is_known_by_its_name(forest):
         firedata.synth(
             moved(forest, **{cutout.origin.parents[0].file[:-4]: "test"}), cutouts=Path("cut")
         )
+
+
+def test_a_generated_image_in_val_is_related_to_its_parent_in_train(four):
+    data = moved(firedata.augment(four, flip=1), flip_000000="val")
+    (leak,) = find_leaks(data)
+    assert [relative.origin for relative in leak.relatives] == list(leak.sample.origin.leaves())
+    assert find_leaks(moved(data, **{leak.relatives[0].name: "val"}))[0].relatives == []
+
+
+def test_a_parent_without_a_digest_is_found_by_its_path_and_then_by_its_name(four):
+    leaf = replace(four.samples[0].origin, file="b/x.png", digest="")
+    others = [replace(leaf, file=f"{folder}/x.png", digest=folder) for folder in "abc"]
+    homes = BySource((other, other.digest) for other in others)
+    assert homes.get(leaf) == ["b"]
+    assert homes.get(replace(leaf, file="moved/x.png")) == ["a", "b", "c"]
+    assert homes.get(replace(leaf, digest="another")) == []
+    assert BySource([(leaf, "old")]).get(others[1]) == ["old"]

@@ -116,7 +116,12 @@ def test_gc_takes_only_what_nothing_needs():
     with Store().job():
         assert firedata.gc(forget=[forgotten.id]).running_jobs == 1
     assert len(objects()) == 4
+    (cached := Path(".firedata/cache/step")).parent.mkdir(exist_ok=True)
+    cached.touch()
+    firedata.gc()
+    assert cached.exists()
     firedata.gc(forget=[forgotten.id])
+    assert not cached.exists()  # A cached step may name an image that is gone.
     assert (firedata.log(), firedata.verify()) == ([kept], (1, 3, []))
 
 
@@ -151,3 +156,14 @@ def test_a_file_that_changes_after_it_was_hashed_is_not_stored():
     with pytest.raises(firedata.FiredataError, match="changed while it was being stored"):
         firedata.commit(data)
     assert not firedata.log()
+
+
+def test_verify_finds_swapped_manifests_whichever_id_is_larger():
+    first, second = (
+        Store(".firedata").manifest_path(firedata.commit(dataset({name: ("train", [FIRE])})).id)
+        for name in "ab"
+    )
+    first.rename("held")
+    second.rename(first)
+    Path("held").rename(second)
+    assert len(firedata.verify().damage) == 2

@@ -1,4 +1,4 @@
-"""Random draws that depend on the seed, the step and the output's index alone."""
+"""Seeded random draws, the same for any number of workers, and counts of images to generate."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The file beside an output that carries what label formats cannot: origins, scenes, outlines."""
+"""The sidecar: a file in each output with the origins, scenes and box fields that labels omit."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -11,7 +11,7 @@ from firedata.imaging.pixels import Array
 class PixelCache:
     """Read-only arrays made from files. Past a memory budget, the least recently used file goes.
 
-    `uses` names each file once for every output that will use it, so that it can go after its last.
+    `uses` lists each file once per output that needs it. A file is freed after its last use.
     """
 
     def __init__(self, megabytes: int, uses: Iterable[str] = ()) -> None:

@@ -174,5 +174,6 @@ class SplitLists:
 
 def _parts(line: str) -> tuple[str, str]:
     """The folded path on a line without its suffix, and that suffix."""
-    found = _LINE.fullmatch(fold(line.replace("\\", "/")))
-    return (found[1], found[2] or "") if found else (line, "")
+    line = fold(line.replace("\\", "/"))
+    found = "." in line and _LINE.fullmatch(line)
+    return (found[1], found[2] or "") if found else (line.strip("\"'"), "")

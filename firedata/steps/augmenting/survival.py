@@ -24,6 +24,7 @@ class Cropped(NamedTuple):
 def crop_boxes(boxes: Sequence[Box], window: Rect, scale: float = 1) -> Cropped:
     """Each object is wholly out, usefully visible, or a sliver. `scale` is the crop's zoom."""
     kept, slivers, shown = [], [], 1.0
+    left, top, right, bottom = window
     for box in boxes:
         if (cut := cut_to(box, window)) is box:
             kept.append(box)
@@ -31,7 +32,7 @@ def crop_boxes(boxes: Sequence[Box], window: Rect, scale: float = 1) -> Cropped:
             continue
         part, visible = cut.xyxy, object_area(cut)
         share = visible / object_area(box)
-        across, down = (window[2] - window[0]) / box.width, (window[3] - window[1]) / box.height
+        across, down = (right - left) / box.width, (bottom - top) / box.height
         room = min(across, 1) * min(down, 1)  # Under 1 for a fire front longer than the crop.
         sides = (part[2] - part[0], box.width), (part[3] - part[1], box.height)
         thick = all(side * scale >= LEAST_SIDE or (room < 1 and side >= own) for side, own in sides)
