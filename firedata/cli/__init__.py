@@ -3,10 +3,11 @@
 Each other command is a module here, with a function of its own name.
 """
 
+import atexit
 import os
 import sys
 from collections.abc import Callable
-from gc import set_threshold
+from gc import freeze, set_threshold
 from importlib import import_module
 from typing import Annotated
 
@@ -78,6 +79,7 @@ def main() -> None:
         if getattr(sys, stream) is None:  # It was closed before the start.
             setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     set_threshold(100_000)  # Datasets are many small objects with no cycles among them.
+    atexit.register(freeze)  # So exit does not search them for any.
     # Workers hold BLAS to one thread anyway, and the threads that it starts with spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

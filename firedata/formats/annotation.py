@@ -22,7 +22,7 @@ RESERVED_LABELS = frozenset({"__ignore__", "_background_", "__background__"})
 Note = tuple[Kind, str]
 
 
-class Annotation(Struct, kw_only=True, gc=False):
+class Annotation(Struct, gc=False):
     file: str  # The label file, relative to the dataset's folder.
     stem: str = ""  # The label file's stem, where a file describes one image.
     image: str = ""  # The image that it names, with forward slashes.

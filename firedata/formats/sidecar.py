@@ -1,8 +1,7 @@
 """The sidecar: a file in each output with the origins, scenes and box fields that labels omit."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,7 +10,6 @@ from msgspec.structs import replace
 
 from firedata.core.boxes import PERSON, Box, edge_gap, iou
 from firedata.core.errors import FiredataError
-from firedata.core.records import json_lines
 from firedata.core.samples import Sample, Split
 from firedata.formats.records import FORMAT, StoredBox, StoredOrigin, check_format
 from firedata.runtime.inventory import file_checksum
@@ -39,25 +37,25 @@ class Record(Struct, omit_defaults=True, gc=False):
     content: tuple[int, str] | None = None  # The length and the XXH3 checksum of its file.
 
 
-def encode(
-    header: Header, samples: Iterable[Sample], contents: Iterable[tuple[int, str] | None]
-) -> Iterator[bytes]:
-    """The pieces of a sidecar. `contents` has a `Record.content` for each sample."""
-    records = (
-        Record(
-            name=sample.name,
-            size=(sample.image.width, sample.image.height),
-            origin=StoredOrigin.of(sample.origin),
-            scene=sample.scene,
-            unsplit=sample.split is None,
-            boxes=tuple(map(StoredBox.of, sample.boxes)),
-            split=sample.subset,
-            checked=sample.checked,
-            content=content,
-        )
-        for sample, content in zip(samples, contents, strict=True)
+def encode_header(header: Header) -> bytes:
+    """The first line of a sidecar."""
+    return msgspec.json.encode(header) + b"\n"
+
+
+def encode_record(sample: Sample, content: tuple[int, str] | None) -> bytes:
+    """A sample's line. `content` is the length and checksum of its image file, if it has one."""
+    record = Record(
+        name=sample.name,
+        size=(sample.image.width, sample.image.height),
+        origin=StoredOrigin.of(sample.origin),
+        scene=sample.scene,
+        unsplit=sample.split is None,
+        boxes=tuple(map(StoredBox.of, sample.boxes)),
+        split=sample.subset,
+        checked=sample.checked,
+        content=content,
     )
-    return json_lines(chain([header], records))
+    return msgspec.json.encode(record) + b"\n"
 
 
 def load(path: Path) -> tuple[Header, dict[str, Record]]:

@@ -94,17 +94,15 @@ def _fill(folder: _Folder, data: Dataset, style: Style, version: str | None) -> 
     accepted = layout_named(style.to).image_formats
     # A file that is copied as it is needs no digest yet, since the copy will give the same one.
     data = identified(data, (s for s in data.samples if not is_copied(s.image, accepted)))
-    data, contents = _lay_out(folder, data, style)
+    data, lines = _lay_out(folder, data, style)
     header = sidecar.Header(layout=style.to, classes=data.classes, version=version)
     with (folder.path / SIDECAR).open("wb") as file:
-        file.writelines(sidecar.encode(header, data.samples, contents))
+        file.writelines([sidecar.encode_header(header), *lines])
     return data
 
 
-def _lay_out(
-    folder: _Folder, data: Dataset, style: Style
-) -> tuple[Dataset, list[tuple[int, str] | None]]:
-    """Write the images and labels. Returns the dataset as named, and what each image file holds."""
+def _lay_out(folder: _Folder, data: Dataset, style: Style) -> tuple[Dataset, list[bytes]]:
+    """Write the images and labels. Returns the dataset as named, and each sample's sidecar line."""
     layout = layout_named(style.to)
     data = with_fit_names(data, layout)
     export = Export(folder.final, data, partial(place, layout, style.labels_only), style.first_id)
@@ -122,13 +120,10 @@ def _lay_out(
     )
     written = parallel_map(put, data.samples, "Writing", bound="python", portable=not style.consume)
     folder.checksums.update(
-        (folder.prefix + name, total) for files in written for name, _, total in files
+        (folder.prefix + name, total) for files, _ in written for name, total in files.items()
     )
-    if style.labels_only:
-        return data, [None] * len(data)
-    return data.with_samples(data.samples, image_changes(data, layout)), [
-        files[0][1:] for files in written
-    ]
+    changes = () if style.labels_only else image_changes(data, layout)
+    return data.with_samples(data.samples, changes), [line for _, line in written]
 
 
 def _add_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -174,21 +169,22 @@ def check_root(layout: Layout, name: str, root: Path) -> None:
 
 def _put(
     style: Style, movable: str | None, classes: tuple[str, ...], prefix: str, sample: Sample
-) -> list[tuple[str, int, str]]:
-    """Write a sample's image and label file. Returns each one's path, length and checksum.
+) -> tuple[dict[str, str], bytes]:
+    """Write a sample's image and label file. Returns their checksums by path, and its sidecar line.
 
     An image whose path starts with `movable` is moved.
     """
-    layout, written = layout_named(style.to), []
+    layout, written, image = layout_named(style.to), {}, None
     placed = place(layout, style.labels_only, sample)
     if not style.labels_only:
         move = bool(movable and sample.image.path.startswith(movable))
         file_format = SUFFIXES[suffix_of(placed.file)]
         content = export_image(sample.image, prefix + placed.file, file_format, move=move)
-        written.append((placed.file, len(content), checksum(content)))
+        written[placed.file] = checksum(content)
+        image = len(content), written[placed.file]
     if layout.label_file:
         name, content = layout.label_file(placed, classes)
         with open(prefix + name, "wb", 4096) as file:
             file.write(content)
-        written.append((name, len(content), checksum(content)))
-    return written
+        written[name] = checksum(content)
+    return written, sidecar.encode_record(sample, image)
