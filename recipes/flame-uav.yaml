@@ -6,6 +6,7 @@ settings:
   source:  # The labelled photos. Required.
   exclude:  # The list of rejects that `firedata view` writes.
   model:  # A YOLOv5 .yaml or Darknet .cfg to patch with the anchors.
+  reshuffle: false  # True splits anew a source that has a val or test set.
   size: 608
   seed: 0
 
@@ -16,6 +17,7 @@ read:
 steps:
   - split:
       ratios: "8:1:1"
+      reshuffle: ${reshuffle}
   - augment:
       mosaic4: 0.5x  # Half as many as there are real train images.
       cutout: 0.25x

@@ -9,6 +9,7 @@ settings:
   exclude:  # The list of rejects that `firedata view` writes.
   model:  # A YOLOv5 .yaml or Darknet .cfg to patch with the anchors.
   fused: 0.25x  # A quarter as many as there are real train images.
+  reshuffle: false  # True splits anew a source that has a val or test set.
   size: 640
   seed: 0
 
@@ -18,6 +19,7 @@ read:
 steps:
   - split:
       ratios: "81:9:10"  # 9:1 train to test, then 9:1 train to val.
+      reshuffle: ${reshuffle}
   - synth:
       backgrounds: ${backgrounds}
       count: ${fused}

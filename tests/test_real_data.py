@@ -44,7 +44,9 @@ def test_every_version_of_labelme(shared):
 def test_audit_finds_the_leak_in_a_roboflow_export_and_split_removes_it(shared):
     data = firedata.read(shared / "data/cctv-yolo")
     assert len(firedata.audit(data).leaks) >= 83
-    assert not firedata.audit(firedata.split(data)).leaks
+    assert not firedata.audit(firedata.split(data, reshuffle=True)).leaks
+    assert not firedata.audit(firedata.split(data, keep_test=True)).leaks
+    assert "costly-test" in kinds_of(firedata.split(data))
 
 
 def test_tower_views_stay_apart_and_their_frames_are_no_copies(shared):
@@ -65,11 +67,7 @@ def test_iffdm_on_wildfire_photos(shared):
 
 
 def test_every_known_fault_stays_mended(shared):
-    awaiting = (
-        "roboflow-rotated",
-        "resplit-",
-        "add-changes",
-    )
+    awaiting = "roboflow-rotated"  # Turned copies are not joined into scenes.
     shutil.copytree(
         shared / "faults",
         "faults",

@@ -111,6 +111,80 @@ def test_added_images_join_their_scene_and_a_bridge_is_left_out(forest):
     assert kinds_of(data).count("bridge") == 2
 
 
+def given_split(**counts):
+    return dataset(
+        {
+            f"{split}{n}": (None if split == "none" else split, [FIRE])
+            for split, count in counts.items()
+            for n in range(count)
+        }
+    )
+
+
+def members(data, split):
+    return {sample.name for sample in data.subset(split)}
+
+
+@pytest.mark.parametrize(
+    ("counts", "sizes"),
+    [
+        ({"train": 10, "val": 5, "test": 5}, [10, 5, 5]),
+        ({"train": 18, "val": 5}, [16, 5, 2]),
+        ({"train": 18, "test": 5}, [16, 2, 5]),
+        ({"train": 4, "val": 1, "test": 1, "none": 22}, [24, 3, 1]),
+        ({"train": 20}, [16, 2, 2]),
+    ],
+)
+def test_a_sources_val_and_test_stay(counts, sizes):
+    given = given_split(**counts)
+    data = firedata.split(given)
+    assert [len(data.subset(split)) for split in ("train", "val", "test")] == sizes
+    assert all(members(given, split) <= members(data, split) for split in ("val", "test"))
+
+
+def test_reshuffle_splits_anew_and_folds_keep_test():
+    given = given_split(train=10, val=5, test=5)
+    assert len(firedata.split(given, reshuffle=True).subset("test")) == 2
+    assert len(firedata.folds(given, 3, reshuffle=True)[0].subset("test")) == 2
+    assert members(firedata.folds(given, 3)[0], "test") == members(given, "test")
+    for other in ({"keep_test": True}, {"add": given}):
+        with pytest.raises(firedata.BadOption, match="cannot go with"):
+            firedata.split(given, reshuffle=True, **other)
+
+
+def test_relatives_of_a_kept_split_leave_train_and_their_cost_is_told():
+    given = given_split(train=4, val=1, test=1)
+
+    def sharing(*names):
+        return given.with_samples(
+            replace(s, scene="one" if s.name in names else None) for s in given.samples
+        )
+
+    data = firedata.split(sharing("train0", "val0", "test0"))
+    assert members(data, "train") == {"train1", "train2", "train3"}
+    assert {"held-out-scene", "val-near-test"} <= set(kinds_of(data))
+    assert any("1 of the 4" in f.detail and "--reshuffle" in f.detail for f in data.findings)
+    with pytest.raises(firedata.FiredataError, match="nothing to train on"):
+        firedata.split(sharing(*members(given, "train"), "test0"))
+
+
+def test_added_images_never_join_test():
+    old = given_split(train=8, val=1, test=1)
+    new = dataset({f"new{n}": (None, [FIRE]) for n in range(30)}, seed=99)
+    copy = replace(old.subset("test")[0], name="copy", split=None)
+    data = firedata.split(old, add=new.with_samples([*new.samples, copy]))
+    assert members(data, "test") == {"test0"}
+    assert len(data) == 40
+
+
+def test_a_recipe_keeps_the_test_set_unless_told(forest):
+    given = firedata.write(firedata.split(forest, "2:1:1"), "given")
+    settings = {"source": "given", "size": 64}
+    assert members(firedata.run("flame-uav", "a", settings).data, "test") == members(given, "test")
+    again = firedata.run("flame-uav", "b", settings | {"reshuffle": "true"}).data
+    assert len(again.subset("test")) == 5
+
+
 def test_augmenting_before_splitting_leaks_nothing(cli):
     cli(
         "augment",

@@ -120,7 +120,12 @@ class Kind(Enum):
     )
     DUPLICATE = "duplicate", "left out", "none", "cop{y|ies} of a better image"
     BRIDGE = "bridge", "left out", "none", "new image{s} matching scenes in two splits"
-    NEAR_TEST = "near-test", "left out", "none", "image{s} sharing a scene with the kept test set"
+    NEAR_TEST = (
+        "near-test",
+        "left out",
+        "none",
+        "image{s} sharing a scene with the kept val or test",
+    )
     THINNED = "thinned", "left out", "none", "frame{s} nearly identical to a kept one"
     EMPTY_TILES = "empty-tiles", "left out", "none", "frame{s} whose empty tiles were not all kept"
     HELD_OUT_PARENT = (
@@ -248,7 +253,8 @@ class Kind(Enum):
         "noted",
         "grave",
         "val or test image{s} sharing a scene with another split",
-        "Scores on them are inflated. Run `firedata split`.",
+        "Scores on them are inflated. Run `firedata split`, with `--keep-test` if val and test "
+        "share scenes.",
     )
     STALE_EXCLUSION = "stale-exclusion", "noted", "none", "exclusion{s} matching nothing"
     STALE_ROW = (
@@ -271,6 +277,9 @@ class Kind(Enum):
         "image{s} with predictions that lie outside",
     )
     NO_FUSION = "no-fusion", "noted", "none", "fusion step{s} skipped"
+    KEPT_SPLIT = "kept-split", "noted", "none", "split{s} kept as the source has it"
+    COSTLY_TEST = "costly-test", "noted", "none", "split{s} much reduced to keep val and test"
+    VAL_NEAR_TEST = "val-near-test", "noted", "none", "kept val image{s} of a test scene"
     SPLIT_RATIOS = "split-ratios", "noted", "none", "split{s} whose size differs from the request"
 
 

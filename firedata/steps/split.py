@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption, check_range
+from firedata.core.errors import BadOption, FiredataError, check_range
 from firedata.core.samples import SPLITS, Split
 from firedata.steps.declaration import Option, Seed, step
 
@@ -34,6 +34,14 @@ def _check_pattern(group_by: str, flag: str) -> None:
     known_keys((), group_by)
 
 
+def _kept_splits(data: Dataset, keep_test: bool, reshuffle: bool) -> list[Split]:
+    if keep_test and reshuffle:
+        raise BadOption("--reshuffle cannot go with --keep-test, which already chooses val anew.")
+    if keep_test and not data.real("test"):
+        raise FiredataError("--keep-test needs a test set, and the dataset has none.")
+    return [] if reshuffle else [name for name in SPLITS[1:] if data.real(name)]
+
+
 @step(
     "Split by whole scenes, balancing classes, box sizes and sources.",
     panel=None,
@@ -53,7 +61,10 @@ def split(
             check=_check_pattern,
         ),
     ] = None,
-    keep_test: Annotated[bool, Option("Leave the test set as it is.")] = False,
+    keep_test: Annotated[bool, Option("Keep the test set alone, and choose val anew.")] = False,
+    reshuffle: Annotated[
+        bool, Option("Split all images anew, though the source has a val or test set.")
+    ] = False,
     add: Annotated[
         Dataset | None, Option("New images to join SRC, whose own stay where they are.")
     ] = None,
@@ -62,13 +73,19 @@ def split(
     """Give every real image a split, by whole scenes, balancing classes, box sizes and sources.
 
     `ratios` is train:val:test or train:val. `group_by` is `folder`, or a regular expression whose
-    match in a file's path names its scene. `keep_test` leaves the test set as it is. `add` joins
-    new images to `data`, whose own images then stay where they are. Generated images stay in
-    train, or are left out if a parent of theirs is not there.
+    match in a file's path names its scene. A val or test set that `data` has stays, and its
+    relatives in train are left out. `keep_test` keeps test alone, and `reshuffle` neither. `add`
+    joins new images to train and val. Generated images stay in train, or are left out if a parent
+    of theirs is not there.
     """
     from firedata.steps.splitting.splits import split_by_scene
 
-    return split_by_scene(data, _parse_ratios(ratios), group_by, keep_test, add, seed)
+    if reshuffle and add is not None:
+        raise BadOption("--reshuffle cannot go with --add, which moves no image.")
+    kept = _kept_splits(data, keep_test, reshuffle)
+    if keep_test and add is None:
+        kept = ["test"]
+    return split_by_scene(data, _parse_ratios(ratios), group_by, kept, add, seed)
 
 
 def folds(
@@ -78,15 +95,18 @@ def folds(
     *,
     group_by: str | None = None,
     keep_test: bool = False,
+    reshuffle: bool = False,
     seed: int = 0,
 ) -> list[Dataset]:
     """`k` splits of `data` in which each scene outside test is val once.
 
-    All have one test set: the share that `ratios` gives it, or with `keep_test` the present one.
+    All have one test set: that of `data`, which `keep_test` requires. If it has none, or with
+    `reshuffle`, test gets the share that `ratios` gives it.
     """
     from firedata.steps.splitting.splits import folds_by_scene
 
     check_range("--folds", k, 2, 50)
+    keep_test = "test" in _kept_splits(data, keep_test, reshuffle)
     return folds_by_scene(
         replace(data, anchors=None), k, _parse_ratios(ratios), group_by, keep_test, seed
     )

@@ -1,5 +1,6 @@
 """Share whole scenes among the splits or the folds."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -29,21 +30,26 @@ def split_by_scene(
     data: Dataset,
     shares: dict[Split, float],
     group_by: str | None,
-    keep_test: bool,
+    kept: Collection[Split],
     add: Dataset | None,
     seed: int,
 ) -> Dataset:
-    """The work of `firedata.split`. `shares` has the relative size of each split that is wanted."""
-    if keep_test:
-        _test_names(data)
-        shares.pop("test", None)
+    """The work of `firedata.split`.
+
+    `shares` has the relative size of each split that is wanted. The images of the `kept` splits,
+    val or test, stay where they are.
+    """
+    # Train gives up images only to fill a split that the source lacks, or one that is made anew.
+    train_stays = add is not None or (bool(kept) and shares.keys() <= {"train", *kept})
+    closed = [name for name in kept if name == "test" or not train_stays or name not in shares]
+    shares = {name: share for name, share in shares.items() if name not in closed}
     if add is not None:
         old = data.with_samples(replace(s, split=s.subset) for s in data.samples)
         new = add.with_samples(replace(s, split=None) for s in add.samples)
         data = merge([old, new], ClassRules.parse(None, None, None, None))
 
     def stays(sample: Sample) -> bool:
-        return bool(sample.split and add is not None) or (keep_test and sample.split == "test")
+        return sample.split in kept or (train_stays and sample.split == "train")
 
     places: dict[str, Split] = {}
     findings: list[Finding] = []
@@ -52,11 +58,16 @@ def split_by_scene(
         staying = [sample for sample in scene.real if stays(sample)]
         homes = sorted({sample.subset for sample in staying}, key=SPLITS.index)
         places |= {sample.name: sample.subset for sample in staying}
-        if len(homes) > 1 or (homes == ["test"] and keep_test):
+        if len(homes) > 1 or (homes and homes[0] in closed):
             kind = Kind.BRIDGE if len(homes) > 1 else Kind.NEAR_TEST
             detail = f"its scene has images in {' and '.join(homes)}"
             findings += [Finding(kind, s.image.shown, detail) for s in scene.real if not stays(s)]
             parts = {home: [s for s in staying if s.subset == home] for home in homes}
+            findings += [
+                Finding(Kind.VAL_NEAR_TEST, sample.image.shown, "--keep-test chooses val anew")
+                for sample in parts.get("val", ())
+                if "test" in parts
+            ]
         else:
             parts = {homes[0]: scene.real} if homes else {}
             open_scenes += [] if homes else [scene.real]
@@ -67,7 +78,12 @@ def split_by_scene(
     parts_found = _assign(fixed, open_scenes, list(shares.values()), seed)
     for members, part in zip(open_scenes, parts_found, strict=True):
         places |= {sample.name: names[part] for sample in members}
-    return _placed(data, scenes, places, [*findings, *_ratio_findings(places, shares, scenes)])
+    if open_scenes or add is not None:
+        findings += _ratio_findings(places, shares, scenes, bool(fixed))
+    else:
+        findings += [Finding(Kind.KEPT_SPLIT, name, "--reshuffle chooses it anew") for name in kept]
+    result = _placed(data, scenes, places, findings)
+    return _with_cost(data, result) if kept else result
 
 
 def folds_by_scene(
@@ -81,7 +97,7 @@ def folds_by_scene(
     """The work of `firedata.folds`."""
     test = 0 if keep_test else asked.get("test", 0) / sum(asked.values())
     scenes = _scenes(data, group_by)
-    kept = dict.fromkeys(_test_names(data) if keep_test else (), SPLITS[2])
+    kept = {sample.name: SPLITS[2] for sample in data.real("test") if keep_test}
     free = [scene.real for scene in scenes if not any(s.name in kept for s in scene.real)]
     findings = [
         Finding(Kind.NEAR_TEST, sample.image.shown, "its scene has images in test")
@@ -102,16 +118,24 @@ def folds_by_scene(
             for members, part in zip(free, parts, strict=True)
             for sample in members
         }
-        result.append(
-            _placed(data, scenes, places, findings + _ratio_findings(places, wanted, scenes))
-        )
+        missed = _ratio_findings(places, wanted, scenes, False)
+        placed = _placed(data, scenes, places, findings + missed)
+        result.append(_with_cost(data, placed) if keep_test else placed)
     return result
 
 
-def _test_names(data: Dataset) -> list[str]:
-    if not (names := [s.name for s in data.real("test")]):
-        raise FiredataError("--keep-test needs a test set, and the dataset has none.")
-    return names
+def _with_cost(before: Dataset, after: Dataset) -> Dataset:
+    """Say so if keeping val or test left out over a tenth of the others, and refuse if all."""
+    others, lost = len(before.real("train")), len(before.real()) - len(after.real())
+    detail = (
+        f"{lost} of the {others} other images share a scene with val or test. --reshuffle splits "
+        "all anew, but scores on the old test set then cannot be compared"
+    )
+    if not after.real("train"):
+        raise FiredataError(f"Keeping val and test leaves nothing to train on: {detail}.")
+    if lost <= others / 10:
+        return after
+    return after.with_samples(after.samples, [Finding(Kind.COSTLY_TEST, "train", detail)])
 
 
 def _scenes(data: Dataset, group_by: str | None) -> list[_Scene]:
@@ -138,7 +162,7 @@ def _assign(
         raise FiredataError(
             f"The {images} images to be shared out form {len(free)} scene(s), too few to fill "
             f"{unfilled} splits without a leak. Add images of other places or cameras, or ask for "
-            "fewer splits, as in --ratios 8:2."
+            "fewer splits, as in --ratios 8:2. If the source has a split, try --reshuffle."
         )
     if not free:
         return []
@@ -149,14 +173,14 @@ def _assign(
 
 
 def _ratio_findings(
-    places: dict[str, Split], shares: dict[Split, float], scenes: list[_Scene]
+    places: dict[str, Split], shares: dict[Split, float], scenes: list[_Scene], some_stay: bool
 ) -> list[Finding]:
     reached = [sum(place == name for place in places.values()) for name in shares]
     total, largest = sum(reached), max(len(scene.real) for scene in scenes)
     cause = (
-        f"scenes are never broken, and the {len(scenes)} scenes hold up to {largest} images each"
-        if largest > 1
-        else "the images that were already split stay where they are"
+        "the images that were already split stay where they are; --reshuffle splits them anew"
+        if some_stay
+        else f"scenes are never broken, and the {len(scenes)} hold up to {largest} images each"
     )
     return [
         Finding(
