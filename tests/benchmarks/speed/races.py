@@ -27,6 +27,11 @@ def home_of(args, peer):
     raise SystemExit(f"No environment in --peers has {peer}.")
 
 
+def installed(args, *peers):
+    """Those of the slower peers that some environment has."""
+    return [p for p in peers if any(any(f.glob(f"lib/*/site-packages/{p}*")) for f in args.peers)]
+
+
 def job(args, peer, *words):
     return [home_of(args, peer) / "python", JOBS, peer, *words]
 
@@ -51,7 +56,7 @@ def convert(args):
     (source / "labelmap.txt").write_text("background:0,0,0::\nfire:255,0,0::\n")
     for name in ("trainval", "val", "test"):
         (source / f"ImageSets/Main/{name}.txt").unlink(missing_ok=True)
-    slow = "fiftyone", "supervision"
+    slow = installed(args, "fiftyone", "supervision")
     theirs = {peer: job(args, peer, source, "out") for peer in ("datumaro", *slow)}
     theirs["`cp -r`"] = ["cp", "-r", source, "out"]
     ours = [FIREDATA, "convert", source, "-o", "out"]
@@ -86,7 +91,7 @@ def mosaic(args):
             f"ultralytics, cache {cache}": job(args, "ultralytics", source, "out", cache)
             for cache in ("off", "ram")
         }
-        theirs["albumentations"] = job(args, "albumentations", source, "out")
+        theirs |= {p: job(args, p, source, "out") for p in installed(args, "albumentations")}
         ours = generating(source, "mosaic")
         race(f"3,000 Mosaic-4 from {name}", source, ours, theirs, True, ["albumentations"])
 
