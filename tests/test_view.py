@@ -90,6 +90,7 @@ def test_the_app_serves_on_loopback_and_a_tag_made_in_it_is_saved(page, tmp_path
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [*FIREDATA, "view", SAMPLES / "forest", "--port", str(port), "--no-browser"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has it ignored.
     app = subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=OUTSIDE | homes(tmp_path)
     )
