@@ -18,7 +18,7 @@ Bound = Literal["pixels", "python", "mixed"]
 # The fewest items worth sharing out, and the most in a batch.
 _BATCHES = {"pixels": (2, 8), "python": (400, 256), "mixed": (2, 32)}
 # The fewest items worth starting processes for: by forking, and afresh.
-_LEAST_FOR_PROCESSES = {"python": (400, 3000), "mixed": (64, 200)}
+_LEAST_FOR_PROCESSES = {"python": (400, 5000), "mixed": (64, 200)}
 
 
 def parallel_map[T, R](
