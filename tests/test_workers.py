@@ -71,3 +71,15 @@ def test_a_script_needs_no_main_guard(threads):
         [sys.executable, "-W", "always", "script.py"], capture_output=True, text=True
     )
     assert (done.stdout.split(), "fork" in done.stderr) == (["once", "300"], False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_numpys_threads_allow_a_fork_and_opencvs_do_not():
+    script = (
+        "import cv2, numpy; from firedata.runtime.processes import can_fork; print(can_fork());"
+        "cv2.setNumThreads(2); cv2.resize(numpy.zeros((999, 999, 3), 'uint8'), (2000, 2000));"
+        "print(can_fork())"
+    )
+    threads = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=threads)
+    assert (done.stdout.split(), done.stderr) == ([b"True", b"False"], b"")

@@ -70,7 +70,8 @@ def parallel_stream[T, R](
     with ExitStack() as stack:
         if bound != "python":
             stack.enter_context(single_threaded_libraries())
-        fork = bound != "pixels" and total >= least and processes.can_fork()
+        shared = bound != "pixels" and workers > 1 and not cluster
+        fork = shared and total >= _LEAST_FOR_PROCESSES[bound][0] and processes.can_fork()
         apart = bound != "pixels" and total >= _LEAST_FOR_PROCESSES[bound][not fork]
         if cluster:
             submit = cluster.submitter(function)

@@ -11,6 +11,7 @@ import pickle
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
 
+_THREADS = "/proc/self/task"
+
 _inherited: list[Any] = []  # In a forked worker: the function and the items.
 
 
@@ -31,11 +34,16 @@ def run_batch[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 def can_fork() -> bool:
-    return (
-        sys.platform == "linux"
-        and os.path.isdir("/proc/self/task")
-        and len(os.listdir("/proc/self/task")) == 1
-    )
+    """Whether this process has one thread, apart from any that stop themselves for a fork."""
+    if sys.platform != "linux" or not os.path.isdir(_THREADS) or threading.active_count() > 1:
+        return False
+    if len(os.listdir(_THREADS)) > 1:
+        # Importing NumPy starts OpenBLAS's threads, which it ends at any fork. This child takes
+        # no lock, so it is safe beside the threads that remain.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork() or os._exit(0)
+        os.waitpid(child, 0)
+    return len(os.listdir(_THREADS)) == 1
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """Time a whole process, and watch the memory of it and its children."""
 
 import os
-import select
 import shutil
 import subprocess
+import threading
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -40,8 +40,9 @@ def _once(command, out):
     with open("output.log", "w+") as log:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.5)[0]:
+        waiter = threading.Thread(target=process.wait)
+        waiter.start()
+        while waiter.join(0.5) or waiter.is_alive():
             with suppress(psutil.Error, OSError, StopIteration):
                 # Forked workers share pages, which this measure counts once.
                 peak = max(
@@ -49,7 +50,6 @@ def _once(command, out):
                     sum(_proportional_bytes(p.pid) for p in [process, *process.children(True)]),
                 )
         seconds = time.perf_counter() - start
-        os.close(ended)
         log.seek(0)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
