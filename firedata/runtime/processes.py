@@ -1,7 +1,7 @@
 """Worker processes, for work that holds the GIL.
 
 A fork starts in milliseconds and needs nothing pickled, but copies the locks that other threads
-hold. So it is used only on Linux, and only while the process has no other thread: not OpenCV's,
+hold. So it is used only on Linux, and only while no other thread would be running: not OpenCV's,
 PyTorch's or the caller's. Everywhere else, loky starts fresh interpreters and keeps them for the
 next job. Unlike multiprocessing's, they do not run the caller's script again.
 """

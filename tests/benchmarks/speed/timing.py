@@ -40,7 +40,9 @@ def _once(command, out):
     with open("output.log", "w+") as log:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
-        waiter = threading.Thread(target=process.wait)
+        waiter = threading.Thread(
+            target=os.waitid, args=(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        )
         waiter.start()
         while waiter.join(0.5) or waiter.is_alive():
             with suppress(psutil.Error, OSError, StopIteration):
