@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from functools import cache
-from multiprocessing import Process
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
@@ -105,7 +105,7 @@ def _on_two_processes(make, out):
             Path(f"{out}/{number}.txt").write_text("\n".join(map(str, boxes)))
 
     Path(out).mkdir()
-    workers = [Process(target=work, args=(first,)) for first in range(2)]
+    workers = [get_context("fork").Process(target=work, args=(first,)) for first in range(2)]
     for worker in workers:
         worker.start()
     for worker in workers:
