@@ -78,7 +78,7 @@ def parallel_stream[T, R](
             batches = _in_order(lambda span: submit(items[span]), spans, workers)
         elif workers == 1 or total < least or (bound == "python" and not apart):
             batches = (run_batch(function, items[span]) for span in spans)
-        elif apart and fork:
+        elif fork:
             start = stack.enter_context(processes.forked(workers, function, items))
             batches = _in_order(start, spans, workers)
         elif apart:

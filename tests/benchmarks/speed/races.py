@@ -19,17 +19,20 @@ def row(name, ours, theirs):
     print(f"| {name} | {ours:.2f} s | {others} |", flush=True)
 
 
+def _homes(args, peer):
+    return [folder for folder in args.peers if any(folder.glob(f"lib/*/site-packages/{peer}*"))]
+
+
 def home_of(args, peer):
     """The `bin` folder of the environment that has a peer."""
-    for folder in args.peers:
-        if any(folder.glob(f"lib/*/site-packages/{peer}*")):
-            return folder / "bin"
-    raise SystemExit(f"No environment in --peers has {peer}.")
+    if not (homes := _homes(args, peer)):
+        raise SystemExit(f"No environment in --peers has {peer}.")
+    return homes[0] / "bin"
 
 
 def installed(args, *peers):
     """Those of the slower peers that some environment has."""
-    return [p for p in peers if any(any(f.glob(f"lib/*/site-packages/{p}*")) for f in args.peers)]
+    return [peer for peer in peers if _homes(args, peer)]
 
 
 def job(args, peer, *words):
