@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from firedata.analysis.leaks import find_leaks
 from firedata.analysis.scenes.copies import Copies, find_copies
-from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
-from firedata.analysis.scenes.known import known_keys
+from firedata.analysis.scenes.grouping import Scenes, find_scenes
+from firedata.analysis.scenes.links import Link, Reason, members_by_label, nearest_along
+from firedata.analysis.scenes.rulings import with_rulings
 from firedata.analysis.verdicts import Verdict, faults, verdict_on
 from firedata.core.dataset import Counts, Dataset
 from firedata.core.errors import check_range
@@ -20,13 +23,30 @@ from firedata.imaging.pixels import damage_in
 from firedata.runtime.parallel import parallel_map
 
 
+class SceneLink(Struct, frozen=True):
+    """Why two images are in one scene. `strength` runs from 0 to 1."""
+
+    first: str
+    second: str
+    reason: Reason
+    strength: float
+
+
 class Leak(Struct, frozen=True):
-    """A val or test image, and its closest relative in an earlier split."""
+    """A val or test image, and its closest relative in an earlier split.
+
+    `reason` and `strength` are those of the link between them. Where it takes several links,
+    `reason` is `chain`, `through` has the images between, and `strength` is that of the weakest.
+    A generated image leaks by its `ancestry`.
+    """
 
     image: str
     split: Split
     relative: str
     relative_split: Split
+    reason: Reason | Literal["chain", "ancestry"] = "ancestry"
+    strength: float = 1
+    through: tuple[str, ...] = ()
 
 
 class Audit(Struct, frozen=True):
@@ -42,14 +62,21 @@ class Audit(Struct, frozen=True):
     scenes: int
     scene_groups: list[list[str]]  # The scenes that have more than one image.
     duplicate_groups: list[list[str]]  # The best copy first.
+    links: list[SceneLink]  # The fewest that give those scenes, the weakest first.
     leaks: list[Leak]
     findings: tuple[Finding, ...]
     open_findings: tuple[Finding, ...]  # Those that the verdict rests on.
 
 
-def audit(data: Dataset, *, size: int = 640, group_by: str | None = None) -> Audit:
-    """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too."""
+def audit(
+    data: Dataset, *, size: int = 640, group_by: str | None = None, scenes: Path | None = None
+) -> Audit:
+    """Examine a dataset. Read it with `skip_bad=True` to have its bad files reported too.
+
+    `group_by` and `scenes` are as for `split`.
+    """
     check_range("--size", size, 32, 16384)
+    data = with_rulings(data, scenes)
     made = [sample.image for sample in data.samples if sample.generated]
     damaged = filter(None, parallel_map(damage_in, made, "Checking images"))
     return _audit(data.with_samples(data.samples, damaged), size, group_by, set())
@@ -61,12 +88,14 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
     findings = [*data.findings, *_file_findings(data.samples)]
     copies: list[Copies] = []
     groups: list[list[int]] = []
+    links: list[Link] = []
     scenes = None
     if real:
-        scenes = find_scenes([s.image for s in real], known_keys(real, group_by), skip_bad=True)
+        scenes = find_scenes(real, group_by, skip_bad=True)
         groups, copies = members_by_label(scenes.labels), find_copies(real, scenes)
         findings += scenes.undecodable.values()
-    leaks = _leaks(data, real, scenes)
+        links = _with_copies_named(scenes.links, copies)
+    leaks = _leaks(data, real, scenes, links)
     findings += copy_findings(real, copies, Kind.COPY)
     findings += [
         Finding(
@@ -88,6 +117,10 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
         scenes=len(groups) + len(alone),
         scene_groups=[[real[i].image.shown for i in group] for group in groups if len(group) > 1],
         duplicate_groups=[[real[i].image.shown for i in group.members] for group in copies],
+        links=[
+            SceneLink(real[k.first].image.shown, real[k.second].image.shown, k.reason, k.strength)
+            for k in sorted(links, key=lambda link: link.strength)
+        ],
         leaks=leaks,
         findings=tuple(findings),
         open_findings=faults(findings),
@@ -135,24 +168,52 @@ def copy_findings(samples: Sequence[Sample], groups: Sequence[Copies], kind: Kin
     return findings
 
 
-def _leaks(data: Dataset, real: Sequence[Sample], scenes: Scenes | None) -> list[Leak]:
+def _with_copies_named(links: Sequence[Link], copies: Sequence[Copies]) -> list[Link]:
+    group = {item: number for number, found in enumerate(copies) for item in found.members}
+    return [
+        replace(link, reason="same picture")
+        if link.pose and group.get(link.first, -1) == group.get(link.second)
+        else link
+        for link in links
+    ]
+
+
+def _leaks(
+    data: Dataset, real: Sequence[Sample], scenes: Scenes | None, links: Sequence[Link]
+) -> list[Leak]:
     """Each val or test image that the leak rule names, with its closest relative elsewhere."""
     labels = scenes.labels.tolist() if scenes else []
     place = {sample.name: number for number, sample in enumerate(real)}
     by_scene: dict[int, tuple[Sequence[Sample], list[Sample]]] = {}
     for sample, relatives, _ in find_leaks(data, dict(zip(place, labels, strict=True))):
         by_scene.setdefault(id(relatives), (relatives, []))[1].append(sample)
+    towards = {
+        split: nearest_along(links, [i for i, s in enumerate(real) if s.subset == split])
+        for split in SPLITS[: 2 * bool(by_scene)]
+    }
     leaks: dict[str, Leak] = {}
     for relatives, leaking in by_scene.values():
-        seen = [place[sample.name] for sample in leaking if sample.name in place]
         for held_out in relatives or leaking:
-            closest = leaking[0]
-            if scenes and seen and held_out.name in place:
-                closest = real[
-                    seen[int(scenes.index.likeness(place[held_out.name], seen).argmax())]
-                ]
+            closest = next((s for s in leaking if s.name in place), leaking[0])
+            chain: list[Link] = []
+            passed = [place[held_out.name]] if held_out.name in place else []
+            while (
+                passed
+                and closest.name in place
+                and (link := towards[closest.subset].get(passed[-1]))
+            ):
+                chain.append(link)
+                passed.append(link.first + link.second - passed[-1])
+            closest = real[passed[-1]] if chain else closest
             later, earlier = sorted((held_out, closest), key=lambda s: -SPLITS.index(s.subset))
             leak = Leak(later.image.shown, later.subset, earlier.image.shown, earlier.subset)
+            if chain:
+                leak = replace(
+                    leak,
+                    reason="chain" if len(chain) > 1 else chain[0].reason,
+                    strength=min(link.strength for link in chain),
+                    through=tuple(real[item].image.shown for item in passed[1:-1]),
+                )
             if later.subset != "train":
                 leaks.setdefault(leak.image, leak)
     return list(leaks.values())

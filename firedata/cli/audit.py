@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import firedata
-from firedata.cli.options import GroupBy, Reading, Running, Size, Sources, flag
+from firedata.cli.options import GroupBy, Reading, Running, ScenesFile, Size, Sources, flag
 from firedata.cli.terminal import print_json, say, table
 from firedata.core.names import counted
 
@@ -14,11 +14,12 @@ def audit(
     running: Running,
     size: Size = 640,
     group_by: GroupBy = None,
+    scenes: ScenesFile = None,
     strict: Annotated[bool, flag("--strict", "Exit with 1 unless the verdict is `fit`.")] = False,
 ) -> None:
     """Count a dataset, and find its label faults, copies and leaks."""
     data = reading.read_to_audit(sources)
-    found = firedata.audit(data, size=size, group_by=group_by)
+    found = firedata.audit(data, size=size, group_by=group_by, scenes=scenes)
     if running.json:
         print_json(found)
     else:

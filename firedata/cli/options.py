@@ -39,6 +39,9 @@ Size = Annotated[int, option("The network's input size, in pixels.")]
 GroupBy = Annotated[
     str | None, option("`folder`, or a regular expression whose match in a path names its scene.")
 ]
+ScenesFile = Annotated[
+    Path | None, option("A YAML file that joins or parts scenes, by naming them.")
+]
 Keyer = Annotated[str, option("`learned`, `rule`, or a file from fit-keyer.")]
 Fire = Annotated[str | None, option("The classes that mark flames, if their names do not say.")]
 Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]

@@ -257,6 +257,7 @@ class Kind(Enum):
         "share scenes.",
     )
     STALE_EXCLUSION = "stale-exclusion", "noted", "none", "exclusion{s} matching nothing"
+    STALE_SCENE = "stale-scene", "noted", "none", "entr{y|ies} of the scenes file matching nothing"
     STALE_ROW = (
         "stale-row",
         "noted",
@@ -278,6 +279,7 @@ class Kind(Enum):
     )
     NO_FUSION = "no-fusion", "noted", "none", "fusion step{s} skipped"
     KEPT_SPLIT = "kept-split", "noted", "none", "split{s} kept as the source has it"
+    KEPT_TOGETHER = "kept-together", "noted", "none", "group{s} of like shots kept in one split"
     COSTLY_TEST = "costly-test", "noted", "none", "split{s} much reduced to keep val and test"
     VAL_NEAR_TEST = "val-near-test", "noted", "none", "kept val image{s} of a test scene"
     SPLIT_RATIOS = "split-ratios", "noted", "none", "split{s} whose size differs from the request"

@@ -1,7 +1,7 @@
 """The SHA-256 of an image file, which is its identity. It is computed late, and once."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +13,10 @@ from firedata.runtime.parallel import parallel_map
 
 def digest_of(image: ImageFile) -> str:
     return image.digest or file_digest(image.path)
+
+
+def digests_of(images: Sequence[ImageFile]) -> list[str]:
+    return parallel_map(digest_of, images, "Hashing", bound="python")
 
 
 def file_digest(path: str | Path) -> str:
@@ -37,9 +41,7 @@ def identified(data: Dataset, among: Iterable[Sample] | None = None) -> Dataset:
     samples = data.samples if among is None else among
     if not (missing := [s for s in samples if not (s.origin.parents or s.origin.digest)]):
         return data
-    digests = parallel_map(
-        digest_of, [sample.image for sample in missing], "Hashing", bound="python"
-    )
+    digests = digests_of([sample.image for sample in missing])
     found = dict(zip(map(id, missing), digests, strict=True))
     return data.with_samples(
         with_digest(s, found[id(s)]) if id(s) in found else s for s in data.samples

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -29,9 +30,9 @@ def _parse_ratios(ratios: Ratios, flag: str = "--ratios") -> dict[Split, float]:
 
 
 def _check_pattern(group_by: str, flag: str) -> None:
-    from firedata.analysis.scenes.known import known_keys
+    from firedata.analysis.scenes.known import known_links
 
-    known_keys((), group_by)
+    known_links((), group_by)
 
 
 def _kept_splits(data: Dataset, keep_test: bool, reshuffle: bool) -> list[Split]:
@@ -61,6 +62,9 @@ def split(
             check=_check_pattern,
         ),
     ] = None,
+    scenes: Annotated[
+        Path | None, Option("A YAML file that joins or parts scenes, by naming them.")
+    ] = None,
     keep_test: Annotated[bool, Option("Keep the test set alone, and choose val anew.")] = False,
     reshuffle: Annotated[
         bool, Option("Split all images anew, though the source has a val or test set.")
@@ -73,10 +77,11 @@ def split(
     """Give every real image a split, by whole scenes, balancing classes, box sizes and sources.
 
     `ratios` is train:val:test or train:val. `group_by` is `folder`, or a regular expression whose
-    match in a file's path names its scene. A val or test set that `data` has stays, and its
-    relatives in train are left out. `keep_test` keeps test alone, and `reshuffle` neither. `add`
-    joins new images to train and val. Generated images stay in train, or are left out if a parent
-    of theirs is not there.
+    match in a file's path names its scene. `scenes` is a YAML file of names, each with a list of
+    images: those of one name are joined, and those of two are parted. A val or test set that
+    `data` has stays, and its relatives in train are left out. `keep_test` keeps test alone, and
+    `reshuffle` neither. `add` joins new images to train and val. Generated images stay in train,
+    or are left out if a parent of theirs is not there.
     """
     from firedata.steps.splitting.splits import split_by_scene
 
@@ -85,7 +90,7 @@ def split(
     kept = _kept_splits(data, keep_test, reshuffle)
     if keep_test and add is None:
         kept = ["test"]
-    return split_by_scene(data, _parse_ratios(ratios), group_by, kept, add, seed)
+    return split_by_scene(data, _parse_ratios(ratios), group_by, kept, add, scenes, seed)
 
 
 def folds(
@@ -94,6 +99,7 @@ def folds(
     ratios: Ratios = "8:1:1",
     *,
     group_by: str | None = None,
+    scenes: Path | None = None,
     keep_test: bool = False,
     reshuffle: bool = False,
     seed: int = 0,
@@ -103,10 +109,12 @@ def folds(
     All have one test set: that of `data`, which `keep_test` requires. If it has none, or with
     `reshuffle`, test gets the share that `ratios` gives it.
     """
+    from firedata.analysis.scenes.rulings import with_rulings
     from firedata.steps.splitting.splits import folds_by_scene
 
     check_range("--folds", k, 2, 50)
     keep_test = "test" in _kept_splits(data, keep_test, reshuffle)
+    data = with_rulings(data, scenes)
     return folds_by_scene(
         replace(data, anchors=None), k, _parse_ratios(ratios), group_by, keep_test, seed
     )

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
-import cv2
 import imagehash
 import numpy as np
+from changes import MILD, OTHER_WARPS, WARPS
 from PIL import Image
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -18,31 +18,14 @@ from firedata.core.kinds import mix
 
 ROW = "0 0.5 0.5 0.2 0.2\n"
 
-
-def cropped(pixels, rng):
-    height, width = pixels.shape[:2]
-    x0, y0, x1, y1 = (int(rng.uniform(0, 0.1) * side) for side in (width, height) * 2)
-    return pixels[y0 : height - y1, x0 : width - x1]
-
-
-def letterboxed(pixels, rng):
-    gaps = [(max(pixels.shape) - side) // 2 for side in pixels.shape[:2]]
-    pads = [(gap, gap) for gap in gaps] + [(0, 0)] * (pixels.ndim - 2)
-    return np.pad(pixels, pads, constant_values=rng.choice([0, 114, 255]))
-
-
-def resized(pixels, rng):
-    scale = rng.uniform(0.4, 0.9)
-    return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-
-
-CHANGES = [
-    cropped,
-    resized,
-    lambda pixels, rng: pixels[:, ::-1],
-    lambda pixels, rng: cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY),
-    letterboxed,
-]
+# For each set: the folders of its photos, and the changes that make their copies.
+FOREST = "wildfire-voc", "backgrounds", "sunsets"
+SETS = {
+    "mild": (FOREST, MILD),
+    "edited": (FOREST, MILD),
+    "warped": (FOREST, WARPS),
+    "held-out": (("fire-smoke-yolo", "smoke-labelme"), WARPS + OTHER_WARPS),
+}
 
 
 def clip_of(name, edited_clips):
@@ -52,19 +35,21 @@ def clip_of(name, edited_clips):
     return f"numbered{(int(re.findall(r'[0-9]+', name)[-1]) - 1) // 30}"
 
 
-def pictures(data, rng, edited_clips):
+def pictures(data, rng, kind):
     """(family, pixels, has fire) for photos with altered copies, and for clips."""
-    photos = firedata.read(
-        [data / "wildfire-voc", data / "backgrounds", data / "sunsets"], unlabelled="negative"
-    )
+    folders, changes = SETS[kind]
+    edited_clips = kind == "edited"
+    photos = firedata.read([data / name for name in folders], unlabelled="negative", skip_bad=True)
     for sample in photos.samples:
         pixels = firedata.decode(sample.image)
         yield sample.name, pixels, bool(sample.boxes)
         for _ in range(rng.choice([0, 0, 1, 2])):
-            copy = pixels
-            for number in sorted(rng.sample(range(len(CHANGES)), rng.choice([1, 1, 2]))):
-                copy = CHANGES[number](copy, rng)
+            copy, count = pixels, rng.choice([1, 1, 2]) if changes is MILD else 1
+            for number in sorted(rng.sample(range(len(changes)), count)):
+                copy = changes[number](copy, rng)
             yield sample.name, copy, bool(sample.boxes)
+    if changes is not MILD:
+        return
     for sample in firedata.read(data / "flame-masks/dataset").samples:
         if edited_clips or not clip_of(sample.name, edited_clips).startswith("numbered"):
             yield clip_of(sample.name, edited_clips), firedata.decode(sample.image), True
@@ -73,10 +58,10 @@ def pictures(data, rng, edited_clips):
             yield "house", np.asarray(Image.open(path)), True
 
 
-def build(data, folder, edited_clips):
+def build(data, folder, kind):
     rng, family = Random(0), {}
     (folder / "classes.txt").write_text("fire\n")
-    for kin, pixels, burning in pictures(data, rng, edited_clips):
+    for kin, pixels, burning in pictures(data, rng, kind):
         name = f"{rng.getrandbits(64):016x}"
         family[name] = kin
         Image.fromarray(pixels).save(folder / f"{name}.jpg", quality=rng.randint(50, 95))
@@ -121,13 +106,11 @@ def measure(data, family, splits, groups):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "--edited-clips", action="store_true", help="add footage that cuts between viewpoints"
-    )
+    parser.add_argument("--set", choices=SETS, default="mild")
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        data, family = build(args.data, Path(folder), args.edited_clips)
+        data, family = build(args.data, Path(folder), args.set)
         print(f"{len(data)} images in {len(Counter(family.values()))} families\n")
         print("| Split | Leak | Families in one group | Size error | Fire share error |")
         print("|---|---|---|---|---|")

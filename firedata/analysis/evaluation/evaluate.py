@@ -153,9 +153,8 @@ def _scene_numbers(samples: Sequence[Sample]) -> Array:
     labels: Sequence[str | None] | Array = [sample.scene for sample in samples]
     if None in labels:
         from firedata.analysis.scenes.grouping import find_scenes
-        from firedata.analysis.scenes.known import known_keys
 
-        labels = find_scenes([sample.image for sample in samples], known_keys(samples, None)).labels
+        labels = find_scenes(samples).labels
     return np.unique(np.array(labels), return_inverse=True)[1]
 
 

@@ -5,39 +5,36 @@ happened. So copies must agree everywhere, to within what resampling and compres
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec import msgpack
 
-from firedata.analysis.scenes.aligning import refine, warp
-from firedata.analysis.scenes.grouping import Partition, Scenes, members_by_label
-from firedata.analysis.scenes.matching import Match, match
-from firedata.analysis.scenes.search import detail
-from firedata.analysis.scenes.thumbnails import Thumbnail, close_up
+from firedata.analysis.scenes.grouping import Scenes
+from firedata.analysis.scenes.linking import STRANGERS, link_between
+from firedata.analysis.scenes.links import Forest, Link, members_by_label
+from firedata.analysis.scenes.looks import SIDE, detail, squared, stamp
+from firedata.analysis.scenes.poses import MIRRORED_FRAME, SAME_FRAME, in_pixels
 from firedata.core.boxes import Box, Rect, area, intersection, iou
 from firedata.core.samples import ImageFile, Sample
-from firedata.imaging.pixels import Array, decode, jpeg_table
+from firedata.imaging.pixels import Array, decode, halvings_for, jpeg_table
+from firedata.runtime.cache import key_of, recall, remember
 from firedata.runtime.parallel import parallel_map
 
-_LIKELY_COPY = 0.4
+_LIKELY_COPY = 0.45
 _CLOSE_LOOK = 160
 _ROUNDS = 4
+
+# How one copy's pixels map to another's: (x, y) goes to (x * sx + dx, y * sy + dy).
+_Move = tuple[float, float, float, float]  # sx, sy, dx, dy. A mirror has a negative sx.
 
 
 class Copies(NamedTuple):
     members: list[int]  # The best first.
     # The members whose labels differ from those of the best, with their boxes in its pixels.
     disagreeing: dict[int, list[Box]]
-
-
-class _Verdict(NamedTuple):
-    """For two copies: whether their labels agree, and each one's boxes in the other's pixels."""
-
-    agree: bool
-    first_on_second: list[Box]
-    second_on_first: list[Box]
 
 
 def find_copies(
@@ -47,98 +44,127 @@ def find_copies(
 
     The best has the lowest `rank`, and then the largest picture.
     """
-    partition = Partition(len(samples))
-    partition.join_by_keys([digest] for digest in scenes.digests)
-    verdicts = _judge(samples, scenes, scenes.links)
-    partition.join(list(verdicts))
+    likely = [k for k in scenes.seen if k.strength > _LIKELY_COPY and _is_level(k)]
+    moves = _moves(samples, scenes, [(link.first, link.second) for link in likely])
+    forest = Forest(len(samples))
+    forest.join([link for link in likely if moves[link.first, link.second]])
 
     def quality(item: int) -> tuple[int, float, int]:
-        image = samples[item].image
         # Trimming is a few pixels off either way, which must not decide.
-        return (
-            rank(samples[item]),
-            -round(np.log(area(scenes.thumbnails[item].window)) * 10),
-            -image.nbytes,
-        )
+        size = round(np.log(area(scenes.looks["window"][item].tolist())) * 10)
+        return rank(samples[item]), -size, -samples[item].image.nbytes
 
-    pending = [sorted(m, key=quality) for m in members_by_label(partition.labels()) if len(m) > 1]
+    pending = [
+        sorted(m, key=quality) for m in members_by_label(forest.labels.tolist()) if len(m) > 1
+    ]
     groups = []
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS + 1):
+        if turn == _ROUNDS:  # Whatever else they are, equal files are copies.
+            parts = ((m, members_by_label(scenes.digests[i] for i in m)) for m in pending)
+            pending = [[m[i] for i in part] for m, own in parts for part in own if len(part) > 1]
         asked = [(best, other) for best, *others in pending for other in others]
-        for a, b in asked:
-            if scenes.digests[a] == scenes.digests[b]:
-                frame = (0, 0, samples[a].image.width, samples[a].image.height)
-                ours, theirs = list(samples[a].boxes), list(samples[b].boxes)
-                verdicts[a, b] = _Verdict(labels_agree(ours, theirs, frame), ours, theirs)
-            elif (b, a) in verdicts:
-                agree, theirs, ours = verdicts[b, a]
-                verdicts[a, b] = _Verdict(agree, ours, theirs)
-        verdicts |= _judge(
-            samples, scenes, match(scenes.index, [p for p in asked if p not in verdicts])
-        )
+        moves |= _moves(samples, scenes, [pair for pair in asked if pair not in moves])
         rest = []
         for best, *others in pending:
-            copies = [other for other in others if (best, other) in verdicts]
-            if copies:
-                found = {c: verdicts[best, c] for c in copies}
-                differ = {c: v.second_on_first for c, v in found.items() if not v.agree}
+            if copies := {other: move for other in others if (move := moves[other, best])}:
+                found = {c: _differing(samples[c], samples[best], copies[c]) for c in copies}
+                differ = {c: boxes for c, boxes in found.items() if boxes is not None}
                 groups.append(Copies([best, *copies], differ))
-            rest.append([other for other in others if (best, other) not in verdicts])
+            rest.append([other for other in others if other not in copies])
         pending = [members for members in rest if len(members) > 1]
-    for members in pending:  # Whatever else they are, equal files are copies.
-        for part in members_by_label(scenes.digests[m] for m in members):
-            if len(part) > 1:
-                best, *others = (members[i] for i in part)
-                boxes = {other: samples[other].boxes for other in others}
-                differ = {o: list(own) for o, own in boxes.items() if own != samples[best].boxes}
-                groups.append(Copies([best, *others], differ))
     return sorted(groups, key=lambda group: group.members)
 
 
-def _judge(
-    samples: Sequence[Sample], scenes: Scenes, matches: Sequence[Match]
-) -> dict[tuple[int, int], _Verdict]:
-    """The matches that are copies, each with whether the labels agree."""
-    likely = [m for m in matches if m.score > _LIKELY_COPY]
-    verdicts = parallel_map(
-        partial(_verdict, samples, scenes.thumbnails), likely, "Checking copies"
+def _is_level(link: Link) -> bool:
+    """Whether a link's images are equal, or neither turned nor cropped by much."""
+    if not link.pose:
+        return link.reason == "same bytes"
+    pose = np.reshape(link.pose, (2, 3))
+    apart = min(np.abs(pose - frame[:2]).max() for frame in (SAME_FRAME, MIRRORED_FRAME))
+    return bool(apart < 0.35 and max(abs(pose[0, 1]), abs(pose[1, 0])) < 0.03)
+
+
+def _differing(copy: Sample, best: Sample, move: _Move) -> list[Box] | None:
+    """A copy's boxes in the pixels of the best one, or None if they agree with that one's own."""
+    sx, sy, dx, dy = move
+    width, height = copy.image.width, copy.image.height
+    *boxes, frame = (
+        box.oriented(2, width, height).moved(-sx, sy, dx + sx * width, dy)
+        if sx < 0
+        else box.moved(*move)
+        for box in (*copy.boxes, Box("", (0, 0, width, height)))
     )
-    return {(m.first, m.second): v for m, v in zip(likely, verdicts, strict=True) if v is not None}
+    shared = intersection(frame.xyxy, (0, 0, best.image.width, best.image.height))
+    return None if labels_agree(best.boxes, boxes, shared) else boxes
 
 
-def _verdict(
-    samples: Sequence[Sample], thumbnails: Sequence[Thumbnail], m: Match
-) -> _Verdict | None:
-    a, b = thumbnails[m.first], thumbnails[m.second]
-    pose = np.array([m.pose])
-    facing = -1 if m.mirrored else 1
-    first, second = samples[m.first], samples[m.second]
-    unmoved = not m.mirrored and np.abs(pose - (1, 0, 1, 0)).max() < 0.02
-    if unmoved and _taken_apart(first.image, second.image, a.grey, b.grey):
-        return None
-    if _worst_difference(a.grey, b.grey[:, ::facing], pose) > 1.7:
-        return None
-    side = int(min(_CLOSE_LOOK, *(w[2 + i] - w[i] for w in (a.window, b.window) for i in (0, 1))))
-    if side > len(a.grey):
-        near_a, near_b = (close_up(s.image, t.window, side) for s, t in ((first, a), (second, b)))
-        near_b = near_b[:, ::facing]
-        pose = refine(detail(near_a, 3)[None], detail(near_b, 3)[None], pose, 2)
-        if _worst_difference(near_a, near_b, pose) > 1.4:
-            return None
-    # Both sets of boxes go into a frame of 1000 units over the second thumbnail.
-    sx, dx, sy, dy = pose[0].tolist()
-    onto = 1 / sx, 1 / sy, 500 - (500 + dx * 1000) / sx, 500 - (500 + dy * 1000) / sy
-    ours = [_in_window(box, a.window).moved(*onto) for box in first.boxes]
-    theirs = [
-        _in_window(box, b.window).oriented(1 + m.mirrored, 1000, 1000) for box in second.boxes
+def _moves(
+    samples: Sequence[Sample], scenes: Scenes, pairs: Sequence[tuple[int, int]]
+) -> dict[tuple[int, int], _Move | None]:
+    """For each pair, both ways round: how the first lies on the second, if they are copies."""
+    digests = scenes.digests
+    keys = [key_of("copy", stamp(), *sorted((digests[a], digests[b]))) for a, b in pairs]
+    pairs = [(a, b) if digests[a] <= digests[b] else (b, a) for a, b in pairs]
+    packed = dict(recall(keys))
+    missing = [number for number in range(len(pairs)) if number not in packed]
+    jobs = [
+        [(samples[item].image, digests[item], scenes.looks[item]) for item in pairs[number]]
+        for number in missing
     ]
-    frame = Box("", (0, 0, 1000, 1000))
-    back = sx, sy, -onto[2] * sx, -onto[3] * sy
-    return _Verdict(
-        labels_agree(ours, theirs, intersection(frame.moved(*onto).xyxy, frame.xyxy)),
-        [_from_window(box.oriented(1 + m.mirrored, 1000, 1000), b.window) for box in ours],
-        [_from_window(box.moved(*back), a.window) for box in theirs],
-    )
+    found = parallel_map(_move_between, jobs, "Checking copies", bound="mixed")
+    packed |= zip(missing, map(msgpack.encode, found), strict=True)
+    remember({keys[number]: packed[number] for number in missing})
+    moves: dict[tuple[int, int], _Move | None] = {}
+    for number, (a, b) in enumerate(pairs):
+        moves[a, b] = moves[b, a] = msgpack.decode(packed[number])
+        if move := moves[a, b]:
+            sx, sy, dx, dy = move
+            moves[b, a] = 1 / sx, 1 / sy, -dx / sx, -dy / sy
+    return moves
+
+
+def _move_between(job: Sequence[tuple[ImageFile, str, Array]]) -> _Move | None:
+    (first, our_digest, a), (second, their_digest, b) = job
+    if our_digest == their_digest:
+        return 1, 1, 0, 0
+    link = link_between(STRANGERS, (0, 1, a, b))
+    if not link or not _is_level(link):
+        return None
+    if link.reason == "fixed camera" and _taken_apart(first, second, a["grey"], b["grey"]):
+        return None
+    pose = np.reshape([*link.pose, 0, 0, 1], (3, 3))
+    ours, theirs = a["window"].reshape(2, 2), b["window"].reshape(2, 2)
+    spans = np.diff(ours, axis=0)[0], np.diff(theirs, axis=0)[0]
+    pose = _refined(a["grey"], b["grey"], pose)
+    if _worst_difference(a["grey"], b["grey"], pose) > 2.2:
+        return None
+    side = int(min(_CLOSE_LOOK, np.min(spans)))
+    near = _close_up(first, ours, side), _close_up(second, theirs, side)
+    pose = _refined(*near, pose)
+    if _worst_difference(*near, pose) > (1.4 if side > SIDE else 1.7):
+        return None
+    scale = pose.diagonal()[:2] * spans[1] / spans[0]
+    centre = (pose @ (0.5, 0.5, 1))[:2] * spans[1] + theirs[0]
+    sx, sy, dx, dy = np.append(scale, centre - scale * ours.mean(axis=0)).tolist()
+    return sx, sy, dx, dy
+
+
+def _close_up(image: ImageFile, window: Array, side: int) -> Array:
+    halvings = halvings_for(side * 1.5 / min(image.width, image.height))
+    x0, y0, x1, y1 = window.ravel().astype(int) >> halvings
+    return squared(decode(image, halvings, grey=True)[y0:y1, x0:x1], side)
+
+
+def _refined(first: Array, second: Array, pose: Array) -> Array:
+    """The pose between two square pictures of one size, made exact to a part of a pixel."""
+    side = len(first)
+    matrix, stop = in_pixels(pose, side, side).astype(np.float32), (3, 5, 1e-3)
+    with suppress(cv2.error):  # It gives up on a picture with no detail.
+        matrix = cv2.findTransformECC(
+            detail(first, 3), detail(second, 3), matrix, 2, stop, None, 1
+        )[1]  # type: ignore[call-overload]
+    shift = (matrix[:, 2] + 0.5 - matrix[:, :2].sum(axis=1) / 2) / side
+    return np.vstack([np.column_stack([matrix[:, :2], shift]), (0, 0, 1)])
 
 
 def _taken_apart(first: ImageFile, second: ImageFile, *thumbnails: Array) -> bool:
@@ -149,29 +175,22 @@ def _taken_apart(first: ImageFile, second: ImageFile, *thumbnails: Array) -> boo
     sizes = {(image.width, image.height, image.format) for image in (first, second)}
     if len(sizes) > 1 or jpeg_table(first) != jpeg_table(second):
         return False
-    if cv2.mean(cv2.absdiff(*thumbnails))[0] > 0.4:
+    if cv2.mean(cv2.absdiff(*thumbnails))[0] > 0.5:
         return True
     a, b = (decode(image, grey=True) for image in (first, second))
     return bool(cv2.mean(cv2.absdiff(a, b))[0] > 0.7)
 
 
-def _in_window(box: Box, window: Rect) -> Box:
-    sx, sy = 1000 / (window[2] - window[0]), 1000 / (window[3] - window[1])
-    return box.moved(sx, sy, -window[0] * sx, -window[1] * sy)
-
-
-def _from_window(box: Box, window: Rect) -> Box:
-    return box.moved((window[2] - window[0]) / 1000, (window[3] - window[1]) / 1000, *window[:2])
-
-
 def _worst_difference(first: Array, second: Array, pose: Array) -> float:
     """The largest local difference, as a multiple of what copying explains at that place."""
-    moved, overlap = warp(first[None].astype(np.float32), pose)
-    rows, columns = (np.flatnonzero(overlap[0].any(axis=axis))[3:-3] for axis in (1, 0))
+    matrix = in_pixels(pose, len(first), len(first))
+    moved = cv2.warpAffine(first.astype(np.float32), matrix, first.shape)
+    overlap = cv2.warpAffine(np.ones_like(first), matrix, first.shape)
+    rows, columns = (np.flatnonzero(overlap.mean(axis=axis) > 0.5)[4:-3] for axis in (1, 0))
     if min(len(rows), len(columns)) < len(first) / 2:
         return np.inf
     part = slice(rows[0], rows[-1]), slice(columns[0], columns[-1])
-    a, b = (cv2.GaussianBlur(p[part].astype(np.float32), (0, 0), 1) for p in (moved[0], second))
+    a, b = (cv2.GaussianBlur(p[part].astype(np.float32), (0, 0), 1) for p in (moved, second))
     gain = float(b.std() + 1) / float(a.std() + 1)  # Brightness and contrast may have changed.
     difference = np.abs((a - a.mean()) * gain + b.mean() - b)
     kernel = np.ones((5, 5), np.uint8)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 
+from firedata.analysis.scenes.links import Link, Reason, sharing
 from firedata.core.errors import BadOption, FiredataError
 from firedata.core.names import VIDEO_SUFFIXES
+from firedata.core.paths import name_of
 from firedata.core.samples import Sample
 
 # `clip_mp4-12`: how Roboflow and `firedata frames` name a frame of clip.mp4. Elsewhere, `ts` is a
@@ -14,23 +16,23 @@ _CLIP_FRAME = re.compile(
 )
 
 
-def known_keys(samples: Sequence[Sample], group_by: str | None) -> list[list[Hashable]]:
-    """For each sample, keys that it shares with others of its scene."""
+def known_links(samples: Sequence[Sample], group_by: str | None) -> list[Link]:
+    """Links between the real samples that share a frame, a clip's name, a key or a record."""
     user_key = _user_key(group_by)
     if group_by and samples and not any(user_key(sample) for sample in samples):
         example = samples[0].root.file
         raise FiredataError(f"--group-by {group_by!r} matches no path, such as {example!r}.")
-    keys = []
-    for sample in samples:
-        clip = _CLIP_FRAME.match(sample.root.file.rpartition("/")[2])
-        found = {
-            "scene": sample.scene,
-            "file": sample.origin.parents and sample.root,  # The tiles of one frame.
-            "clip": clip and clip[1],
-            "user": user_key(sample),
-        }
-        keys.append([item for item in found.items() if item[1]])
-    return list(map(list, keys))
+    keys: list[tuple[Callable[[Sample], Hashable], Reason]] = [
+        (lambda sample: sample.origin.parents and sample.root, "same picture"),  # Its tiles.
+        (lambda sample: (clip := _CLIP_FRAME.match(name_of(sample.root.file))) and clip[1], "name"),
+        (user_key, "name"),
+        (lambda sample: sample.scene, "recorded"),
+    ]
+    return [
+        link
+        for key, reason in keys
+        for link in sharing((None if s.generated else key(s) or None for s in samples), reason)
+    ]
 
 
 def _user_key(group_by: str | None) -> Callable[[Sample], Hashable]:

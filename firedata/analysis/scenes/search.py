@@ -1,104 +1,164 @@
-"""Shortlist, for each thumbnail, the few others that could show its scene.
+"""Shortlist the pairs of images that could show one scene, without comparing all of them."""
 
-A thumbnail is described by the low frequencies of its contrast-normalised detail. Mirroring only
-flips the sign of the odd horizontal frequencies.
-"""
+from collections.abc import Iterator
+from functools import partial
 
-from collections.abc import Sequence
-
-import cv2
 import numpy as np
 
-from firedata.analysis.scenes.nearest import Search, nearest
+from firedata.analysis.scenes.keypoints import QUOTAS
+from firedata.analysis.scenes.looks import MIRRORED_LAYOUT
+from firedata.analysis.scenes.poses import proposals
 from firedata.imaging.pixels import Array
-from firedata.runtime.parallel import parallel_map
+from firedata.runtime.parallel import parallel_map, single_threaded_libraries
 
 NEIGHBOURS = 4
 
-_SIDE = 32
-_FREQUENCIES = 14
-_BLOCK = 64
-_LEAST_SCORE = 0.42
-
-# The crops under which an image is compared with the whole of others: left, top, right, bottom.
-VIEWS = np.array(
-    [
-        (0, 0, 1, 1),
-        (0.08, 0.08, 0.92, 0.92),
-        (0.09, 0.09, 0.99, 0.99),
-        (0.01, 0.09, 0.91, 0.99),
-        (0.09, 0.01, 0.99, 0.91),
-        (0.01, 0.01, 0.91, 0.91),
-    ],
-    np.float32,
-)
-
-_V, _U = np.mgrid[:_FREQUENCIES, :_FREQUENCIES]
-_KEPT = (np.hypot(_U, _V) < _FREQUENCIES) & (np.hypot(_U, _V) > 2)
-_EVEN, _ODD = np.flatnonzero(_KEPT & (_U % 2 == 0)), np.flatnonzero(_KEPT & (_U % 2 == 1))
-_COLUMNS = np.concatenate([_EVEN, _ODD])
-_WEIGHTS = np.array([0.3, 0.7, 1], np.float32)[_U.clip(0, 2)]  # All landscapes have level bands.
+_EXACT_UP_TO = 20_000
+_LEAST_LAYOUT = 0.45
+_SLOTS = sum(QUOTAS)
+_CELL, _BRANCHES = 256, 256
+_BLOCK = 128
+_LEAST_VOTES = 2
 
 
-def detail(grey: Array, coarse: float) -> Array:
-    """Band-pass a picture and even out its contrast, so that no one bright thing rules.
+def nearest(vectors: Array, queries: Array, count: int) -> tuple[Array, Array]:
+    """For each query, the highest inner products with `vectors`, and their rows; -1 fills gaps.
 
-    Contrast under one grey level is not raised: a flat sky stays flat.
+    All are integers, whose products are exact, so no result depends on how sums are ordered.
     """
-    grey = grey.astype(np.float32)
-    reach = int(coarse * 2) * 2 + 1
-    band = cv2.GaussianBlur(grey, (5, 5), 0.7) - cv2.GaussianBlur(grey, (reach + 4,) * 2, coarse)
-    evened: Array = band / np.sqrt(cv2.blur(band * band, (reach, reach)) + 1)
-    return evened
+    import faiss
+
+    kind = "Flat" if len(vectors) <= _EXACT_UP_TO else "HNSW24,SQ8_direct_signed"
+    index = faiss.index_factory(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+    with single_threaded_libraries():  # A graph that threads build differs from run to run.
+        for start in range(0, len(vectors), 4096):
+            index.add(vectors[start : start + 4096])
+
+    def search(start: int) -> tuple[Array, Array]:
+        faiss.omp_set_num_threads(1)
+        found: tuple[Array, Array] = index.search(queries[start : start + 1024], count)
+        return found
+
+    scores, rows = zip(*parallel_map(search, range(0, len(queries), 1024), ""), strict=True)
+    return np.concatenate(scores), np.concatenate(rows)
 
 
-def _basis(start: float, end: float) -> Array:
-    """Cosines over a span of one axis, faded towards its ends."""
-    place = ((np.arange(_SIDE) + 0.5) / _SIDE - start) / (end - start)
-    fade = np.minimum(place, 1 - place).clip(0, 0.06) / 0.06
-    cosines: Array = np.cos(np.pi * np.arange(_FREQUENCIES)[:, None] * place) * fade
-    return cosines.astype(np.float32)
+def alike_in_palette(looks: Array, members: Array, count: int) -> tuple[Array, Array]:
+    """(pairs, 2) positions of each member and its `count` nearest by colour, and their likeness."""
+    palettes = looks["palette"][members] >> 1
+    palettes = palettes[:, palettes.any(axis=0)]
+    scores, rows = nearest(palettes, palettes, count + 1)
+    query, rank = np.nonzero(rows >= 0)
+    lengths = np.sqrt(np.einsum("ij,ij->i", palettes, palettes, dtype=np.int32))
+    pairs = np.column_stack([query, rows[query, rank]])
+    return members[pairs], scores[query, rank] / lengths[pairs].prod(axis=1)
 
 
-_BASES = [
-    (_basis(top, bottom), _basis(left, right).T) for left, top, right, bottom in VIEWS.tolist()
-]
+def alike_in_layout(looks: Array, members: Array) -> Array:
+    """(pairs, 2) positions of the `members` whose frames look alike, the most alike first."""
+    layouts = looks["layout"][members]
+    scores, rows = nearest(layouts, np.vstack([layouts, layouts * MIRRORED_LAYOUT]), NEIGHBOURS + 1)
+    query, rank = np.nonzero(scores > _LEAST_LAYOUT * 127**2)
+    pairs = np.column_stack([query % len(members), rows[query, rank]])
+    return ranked(members[pairs], scores[query, rank])
 
 
-class Index:
-    """Descriptions of thumbnails, addressed by their position."""
+def sharing_keypoints(looks: Array, members: Array) -> Array:
+    """(pairs, 2) positions of the `members` with matching keypoints, the best supported first."""
+    used = np.arange(_SLOTS) < looks["count"][members, None]
+    if not used.any():
+        return np.empty((0, 2), np.intp)
+    slots = (members[:, None] * _SLOTS + np.arange(_SLOTS))[used]
+    codes = looks["keypoints"]["code"][slots // _SLOTS, slots % _SLOTS]
+    import faiss  # noqa: F401  # Once, before any worker is forked.
 
-    def __init__(self, thumbnails: Sequence[Array]) -> None:
-        count = len(thumbnails)
-        self.thumbnails = thumbnails
-        self.coarse = np.empty((count, _SIDE, _SIDE), np.float16)
-        self._views = np.empty((len(VIEWS), count, len(_COLUMNS)), np.float16)
-        parallel_map(self._describe, range(0, count, _BLOCK), "Describing")
+    centres = _centres(codes, np.arange(len(codes)))
+    spans = [slice(start, start + 16384) for start in range(0, len(codes), 16384)]
+    branches = _parts(
+        np.concatenate(parallel_map(lambda s: _closest(codes[s], centres), spans, ""))
+    )
+    matches = np.empty((len(codes), NEIGHBOURS + 1), np.int32)
+    found = parallel_map(lambda rows: _neighbours(codes[rows]), branches, "Searching")
+    for rows in branches:
+        matches[rows] = rows[found.pop(0)]
+    ends = np.cumsum(used.sum(axis=1)).tolist()
+    starts = [0, *ends[_BLOCK - 1 :: _BLOCK], len(codes)]
+    count = partial(_votes, looks["keypoints"], slots, matches)
+    votes = np.vstack(parallel_map(count, list(map(slice, starts, starts[1:], strict=False)), ""))
+    return ranked(votes[:, :2], votes[:, 2])
 
-    def _describe(self, start: int) -> None:
-        span = slice(start, start + _BLOCK)
-        size, method = (_SIDE, _SIDE), cv2.INTER_AREA
-        small = [cv2.resize(grey, size, interpolation=method) for grey in self.thumbnails[span]]
-        self.coarse[span] = coarse = np.stack([detail(grey, 2.5) for grey in small])
-        for number, (down, across) in enumerate(_BASES):
-            flat = (down @ coarse @ across * _WEIGHTS).reshape(len(coarse), -1)[:, _COLUMNS]
-            self._views[number, span] = flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-3)
 
-    def neighbours(self, asked: Array, groups: Array) -> Array:
-        """For each image asked, its nearest outside its own group, best first; -1 fills gaps."""
-        return nearest(Search(self._views, len(_EVEN), groups, NEIGHBOURS, _LEAST_SCORE), asked)[0]
+def ranked(pairs: Array, scores: Array) -> Array:
+    """The distinct pairs of two different images, each with the lesser first, by falling score."""
+    pairs = np.sort(pairs[np.argsort(-scores, kind="stable")], axis=1).astype(np.int64)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    first = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)[1]
+    result: Array = pairs[np.sort(first)]
+    return result
 
-    def best_views(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """The crop of each `first` that best fits its `second`, and whether that is mirrored."""
-        products = self._views[:, first].astype(np.float32) * self._views[0, second].astype(
-            np.float32
-        )
-        even, odd = (part.sum(axis=2) for part in np.split(products, [len(_EVEN)], axis=2))
-        chosen = (even + np.abs(odd)).argmax(axis=0)
-        return VIEWS[chosen], odd[chosen, np.arange(len(first))] < 0
 
-    def likeness(self, image: int, others: Sequence[int] | Array) -> Array:
-        """From -1 to 1, how like `image` each of `others` is, neither cropped nor mirrored."""
-        whole = self._views[0]
-        scores: Array = whole[others].astype(np.float32) @ whole[image].astype(np.float32)
-        return scores
+def _neighbours(codes: Array) -> Array:
+    """For each code, the rows of its nearest within its own cell. Its own row fills gaps."""
+    import faiss
+
+    faiss.omp_set_num_threads(1)
+    found = np.empty((len(codes), NEIGHBOURS + 1), np.int32)
+    for rows in _cells(codes, np.arange(len(codes))):
+        cell = codes[rows].astype(np.float32)
+        near = faiss.knn(cell, cell, NEIGHBOURS + 1, faiss.METRIC_INNER_PRODUCT)[1]
+        found[rows] = np.where(near < 0, rows[:, None], rows[near])
+    return found
+
+
+def _cells(codes: Array, rows: Array) -> Iterator[Array]:
+    """Divide rows among the nearest of a few of their codes, again and again, into small cells."""
+    if len(rows) <= _CELL:
+        yield rows
+        return
+    parts = _parts(_closest(codes[rows], _centres(codes, rows)))
+    if max(map(len, parts)) > 0.9 * len(rows):  # Equal codes, which no centre divides.
+        parts = np.array_split(np.arange(len(rows)), len(rows) // _CELL + 1)
+    for part in parts:
+        yield from _cells(codes, rows[part])
+
+
+def _centres(codes: Array, rows: Array) -> Array:
+    count = min(len(rows) * 2 // _CELL + 1, _BRANCHES)
+    chosen: Array = codes[np.random.default_rng(0).choice(rows, count, False)]
+    return chosen.astype(np.float32).T
+
+
+def _closest(codes: Array, centres: Array) -> Array:
+    blocks = (codes[start : start + 512].astype(np.float32) for start in range(0, len(codes), 512))
+    closest: Array = np.concatenate([(block @ centres).argmax(axis=1) for block in blocks])
+    return closest.astype(np.uint8)
+
+
+def _parts(labels: Array) -> list[Array]:
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _votes(keypoints: Array, slots: Array, matches: Array, span: slice) -> Array:
+    """Rows of (image, other image, votes). Two matches that agree on a pose make a vote."""
+    ours, theirs = np.repeat(slots[span], matches.shape[1]), slots[matches[span].ravel()]
+    pair = (ours // _SLOTS) << 32 | theirs // _SLOTS
+    order = np.argsort(pair, kind="stable")
+    repeats = np.diff(pair[order]) == 0
+    order = order[np.append(repeats, False)[: len(order)] | np.append(False, repeats)[: len(order)]]
+    order = order[ours[order] // _SLOTS != theirs[order] // _SLOTS]
+    pair, votes = pair[order], np.zeros(len(order))
+    mirrors, start, end, factor = proposals(
+        *(keypoints[np.divmod(side[order], _SLOTS)] for side in (ours, theirs))
+    )
+    for gap in range(1, 7):
+        a = np.flatnonzero((pair[gap:] == pair[:-gap]) & (mirrors[gap:] == mirrors[:-gap]))
+        b = a + gap
+        step = end[b] - end[a]
+        error = (start[b] - start[a]) * (factor[a] + factor[b]) / 2 - step
+        agree = (np.abs(error) < 0.3 * np.abs(step)) & (np.abs(step) > 0.06)
+        votes[a] += agree & (np.abs(factor[a] - factor[b]) < 0.4 * np.abs(factor[a]))
+    pairs, which = np.unique(pair, return_inverse=True)
+    table = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(which, votes)])
+    enough: Array = table[table[:, 2] >= _LEAST_VOTES].astype(np.int64)
+    return enough

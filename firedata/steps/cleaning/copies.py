@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from firedata.analysis.audit import copy_findings
 from firedata.analysis.scenes.copies import find_copies, labels_agree
-from firedata.analysis.scenes.grouping import Scenes, find_scenes, members_by_label
+from firedata.analysis.scenes.grouping import Scenes, find_scenes
+from firedata.analysis.scenes.links import members_by_label
+from firedata.analysis.scenes.looks import likeness
 from firedata.core.boxes import Box, envelope, with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
@@ -30,7 +32,7 @@ def without_copies(data: Dataset, thin: float | None) -> Dataset:
     real = data.real()
     if not real:
         return data
-    scenes = find_scenes([sample.image for sample in real])
+    scenes = find_scenes(real)
     # Scores are comparable only while test keeps its images.
     groups = find_copies(real, scenes, lambda sample: sample.subset != "test")
     findings = copy_findings(real, groups, Kind.DUPLICATE)
@@ -84,7 +86,7 @@ def _missing_from(sample: Sample, boxes: Sequence[Box]) -> list[Box]:
 
 
 def _twins(
-    samples: Sequence[Sample], scenes: Scenes, members: Sequence[int], likeness: float
+    samples: Sequence[Sample], scenes: Scenes, members: Sequence[int], least: float
 ) -> dict[int, int]:
     """The frames that can go, each with the kept frame that stands for it."""
     by_classes = defaultdict(list)
@@ -100,7 +102,7 @@ def _twins(
             gaps = np.abs(extents[:, reach] - extent[:, None]).max(axis=0, initial=0)
             near = np.flatnonzero(gaps <= (extent[2:] - extent[:2]).max())
             others = kept[reach][near[np.argsort(gaps[near], kind="stable")]]
-            alike = others[scenes.index.likeness(item, others) >= likeness][:_TRIES].tolist()
+            alike = others[likeness(scenes.looks, item, others) >= least][:_TRIES].tolist()
             twin = next((o for o in alike if _same_labels(samples[item], samples[o])), None)
             if twin is None:
                 kept[count], extents[:, count], count = item, extent, count + 1

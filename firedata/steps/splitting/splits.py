@@ -1,14 +1,16 @@
 """Share whole scenes among the splits or the folds."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from firedata.analysis.leaks import without_leaks
-from firedata.analysis.scenes.grouping import find_scenes, members_by_label
-from firedata.analysis.scenes.known import known_keys
+from firedata.analysis.scenes.grouping import find_scenes
+from firedata.analysis.scenes.links import members_by_label
+from firedata.analysis.scenes.rulings import ruling_on, with_rulings
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding, Kind
@@ -18,12 +20,14 @@ from firedata.formats.classes import ClassRules
 from firedata.formats.merging import merge
 from firedata.imaging.digests import digest_of
 from firedata.steps.splitting.balance import assign, quotas
+from firedata.steps.splitting.doubts import cautious_labels
 from firedata.steps.splitting.strata import scene_features
 
 
 class _Scene(NamedTuple):
     real: list[Sample]
     backdrops: list[Sample]  # Fused images and backgrounds that show the same place.
+    event: int  # Shared with the scenes that may be other shots of the same thing.
 
 
 def split_by_scene(
@@ -32,6 +36,7 @@ def split_by_scene(
     group_by: str | None,
     kept: Collection[Split],
     add: Dataset | None,
+    rulings: Path | None,
     seed: int,
 ) -> Dataset:
     """The work of `firedata.split`.
@@ -48,12 +53,14 @@ def split_by_scene(
         new = add.with_samples(replace(s, split=None) for s in add.samples)
         data = merge([old, new], ClassRules.parse(None, None, None, None))
 
+    data = with_rulings(data, rulings)
+
     def stays(sample: Sample) -> bool:
         return sample.split in kept or (train_stays and sample.split == "train")
 
     places: dict[str, Split] = {}
     findings: list[Finding] = []
-    scenes, open_scenes, fixed = _scenes(data, group_by), [], []
+    scenes, open_scenes, fixed = _scenes(data, group_by, list(shares.values())), [], []
     for scene in scenes:
         staying = [sample for sample in scene.real if stays(sample)]
         homes = sorted({sample.subset for sample in staying}, key=SPLITS.index)
@@ -70,14 +77,15 @@ def split_by_scene(
             ]
         else:
             parts = {homes[0]: scene.real} if homes else {}
-            open_scenes += [] if homes else [scene.real]
+            open_scenes += [] if homes else [scene]
         for home, members in parts.items():
             places |= {sample.name: home for sample in members}
             fixed += [(members, list(shares).index(home))] if home in shares else []
     names = list(shares)
     parts_found = _assign(fixed, open_scenes, list(shares.values()), seed)
-    for members, part in zip(open_scenes, parts_found, strict=True):
-        places |= {sample.name: names[part] for sample in members}
+    for scene, part in zip(open_scenes, parts_found, strict=True):
+        places |= {sample.name: names[part] for sample in scene.real}
+    findings += _doubt_findings(open_scenes)
     if open_scenes or add is not None:
         findings += _ratio_findings(places, shares, scenes, bool(fixed))
     else:
@@ -96,9 +104,10 @@ def folds_by_scene(
 ) -> list[Dataset]:
     """The work of `firedata.folds`."""
     test = 0 if keep_test else asked.get("test", 0) / sum(asked.values())
-    scenes = _scenes(data, group_by)
+    shares = [(1 - test) / k] * k + [test] * (test > 0)
+    scenes = _scenes(data, group_by, shares)
     kept = {sample.name: SPLITS[2] for sample in data.real("test") if keep_test}
-    free = [scene.real for scene in scenes if not any(s.name in kept for s in scene.real)]
+    free = [scene for scene in scenes if not any(s.name in kept for s in scene.real)]
     findings = [
         Finding(Kind.NEAR_TEST, sample.image.shown, "its scene has images in test")
         for scene in scenes
@@ -106,7 +115,7 @@ def folds_by_scene(
         for sample in scene.real
         if sample.name not in kept
     ]
-    shares = [(1 - test) / k] * k + [test] * (test > 0)
+    findings += _doubt_findings(free)
     wanted: dict[Split, float] = {"train": 1 - test - shares[0], "val": shares[0]}
     wanted |= {"test": test} if test else {}
     parts = _assign([], free, shares, seed)
@@ -115,8 +124,8 @@ def folds_by_scene(
         homes: dict[int, Split] = {fold: "val", k: "test"}
         places = kept | {
             sample.name: homes.get(part, "train")
-            for members, part in zip(free, parts, strict=True)
-            for sample in members
+            for scene, part in zip(free, parts, strict=True)
+            for sample in scene.real
         }
         missed = _ratio_findings(places, wanted, scenes, False)
         placed = _placed(data, scenes, places, findings + missed)
@@ -138,24 +147,30 @@ def _with_cost(before: Dataset, after: Dataset) -> Dataset:
     return after.with_samples(after.samples, [Finding(Kind.COSTLY_TEST, "train", detail)])
 
 
-def _scenes(data: Dataset, group_by: str | None) -> list[_Scene]:
+def _scenes(data: Dataset, group_by: str | None, shares: list[float]) -> list[_Scene]:
     real = data.real()
-    known = known_keys(real, group_by)
     if not real:
         raise FiredataError("The dataset has no real image to split.")
     looked_at = real + [s for s in data.samples if s.origin.kind in ("fused", "background")]
-    found = find_scenes([sample.image for sample in looked_at], known)
-    groups = ([looked_at[i] for i in members] for members in members_by_label(found.labels))
+    found = find_scenes(looked_at, group_by)
+    events = cautious_labels(looked_at, found, shares or [1]).tolist()
     scenes = [
-        _Scene([s for s in g if not s.generated], [s for s in g if s.generated]) for g in groups
+        _Scene(
+            [looked_at[i] for i in members if i < len(real)],
+            [looked_at[i] for i in members if i >= len(real)],
+            events[members[0]],
+        )
+        for members in members_by_label(found.labels.tolist())
     ]
     return [scene for scene in scenes if scene.real]
 
 
 def _assign(
-    fixed: list[tuple[list[Sample], int]], free: list[list[Sample]], shares: list[float], seed: int
+    fixed: list[tuple[list[Sample], int]], scenes: list[_Scene], shares: list[float], seed: int
 ) -> list[int]:
-    """The part of each free scene."""
+    """The part of each of the free `scenes`."""
+    events = members_by_label(scene.event for scene in scenes)
+    free = [[sample for number in event for sample in scenes[number].real] for event in events]
     unfilled = len(shares) - len({part for _, part in fixed})
     if len(free) < unfilled:
         images = sum(map(len, free))
@@ -169,7 +184,20 @@ def _assign(
     features, weights = scene_features([members for members, _ in fixed] + free)
     given = np.array([part for _, part in fixed] + [-1] * len(free))
     parts = assign(features, weights, shares, given, rng_for(seed, "split").getrandbits(64))
-    return [int(part) for part in parts[len(fixed) :]]
+    part_of = dict(zip((scenes[e[0]].event for e in events), parts[len(fixed) :], strict=True))
+    return [int(part_of[scene.event]) for scene in scenes]
+
+
+def _doubt_findings(scenes: list[_Scene]) -> list[Finding]:
+    return [
+        Finding(
+            Kind.KEPT_TOGETHER,
+            scenes[event[0]].real[0].image.shown,
+            f"{sum(len(scenes[number].real) for number in event)} frames in {len(event)} scenes",
+        )
+        for event in members_by_label(scene.event for scene in scenes)
+        if len(event) > 1
+    ]
 
 
 def _ratio_findings(
@@ -202,6 +230,7 @@ def _placed(
     scene_of: dict[str, str] = {}
     for scene in scenes:
         name = f"{scene.real[0].name}-{digest_of(scene.real[0].image)[:8]}"
+        name = next(filter(None, map(ruling_on, scene.real)), name)
         scene_of |= {sample.name: name for sample in (*scene.real, *scene.backdrops)}
     samples = [
         replace(s, split="train")

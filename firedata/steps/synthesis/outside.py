@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from firedata.analysis.leaks import find_leaks
 from firedata.analysis.scenes.grouping import find_scenes
-from firedata.analysis.scenes.known import known_keys
 from firedata.core.dataset import Dataset
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.digests import source_origin
@@ -30,9 +29,7 @@ def admit(
     origins = [adopt(picture.origin) for picture in pictures]
     if pictures and among:
         both = [*pictures, *among]
-        labels = find_scenes(
-            [s.image for s in both], known_keys(both, None), asked=range(len(pictures))
-        ).labels.tolist()
+        labels = find_scenes(both).labels.tolist()
         # Of each scene, the member in the latest split.
         ranked = sorted(
             zip(among, labels[len(pictures) :], strict=True),
