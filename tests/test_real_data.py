@@ -67,12 +67,7 @@ def test_iffdm_on_wildfire_photos(shared):
 
 
 def test_every_known_fault_stays_mended(shared):
-    awaiting = "roboflow-rotated"  # Turned copies are not joined into scenes.
-    shutil.copytree(
-        shared / "faults",
-        "faults",
-        ignore=lambda _, names: [n for n in names if n.startswith(awaiting)],
-    )
+    shutil.copytree(shared / "faults", "faults")
     tools = {"FIREDATA": str(Path(sys.executable).with_name("firedata")), "PYTHON": sys.executable}
     command = ["bash", shared / "check_faults.sh", "faults"]
     done = subprocess.run(command, env=os.environ | tools, capture_output=True, text=True)

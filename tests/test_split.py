@@ -215,3 +215,9 @@ def test_augmenting_before_splitting_leaks_nothing(cli):
 def test_a_split_drops_anchors_that_were_fitted_before_it(forest):
     fitted = firedata.with_anchors(forest, 3)
     assert [firedata.split(fitted).anchors, firedata.folds(fitted, 2)[0].anchors] == [None, None]
+
+
+def test_a_scene_too_large_for_val_or_test_goes_to_train():
+    features = np.array([[460.0, 150], *([1, n % 8 == 0] for n in range(2400))])
+    free = np.full(len(features), -1)
+    assert {assign(features, np.ones(2), [8, 1, 1], free, seed)[0] for seed in range(25)} == {0}

@@ -14,8 +14,10 @@ def capture_of(image: ImageFile) -> tuple[float, float, float]:
     """Seconds since 1970 on the camera's clock, and degrees north and east. NaN where unknown."""
     seconds = north = east = math.nan
     with open(image.path, "rb", buffering=0) as raw:
-        if image.format == "jpeg" and b"Exif\0" not in raw.read(1 << 16):
-            return seconds, north, east
+        head = raw.read(8192)
+        head = head + raw.read(1 << 16) if b"Exif\0" in head else b""
+    if image.format == "jpeg" and b"\x90\x03" not in head and b"\x03\x90" not in head:
+        return seconds, north, east  # It lacks the tag of the time, and parsing is slow.
     from PIL import ExifTags, Image
 
     with suppress(*_UNUSABLE), Image.open(image.path, formats=PILLOW_FORMATS) as file:

@@ -1,7 +1,6 @@
-"""What the indexed search misses in a large dataset: python crowd.py DATA CROWD
+"""What the search misses in a large dataset: python crowd.py DATA CROWD
 
-The families of scenes.py are hidden among the images of CROWD, which are turned upside down so that
-none is their relative.
+The families of scenes.py are hidden among the images of CROWD, which must hold no relative of them.
 """
 
 import argparse
@@ -10,11 +9,9 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from msgspec.structs import replace
 from scenes import build
 
 import firedata
-from firedata.analysis.scenes import nearest
 from firedata.analysis.scenes.grouping import find_scenes
 
 
@@ -23,26 +20,18 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("crowd", type=Path)
     args = parser.parse_args()
-    crowd = [replace(sample.image, orientation=4) for sample in firedata.read(args.crowd).samples]
+    crowd = firedata.read(args.crowd, unlabelled="negative").samples
     with tempfile.TemporaryDirectory() as folder:
-        data, family = build(args.data, Path(folder), edited_clips=False)
-        images = [sample.image for sample in data.samples]
+        data, family = build(args.data, Path(folder), "warped")
         relatives = len(data) - len(set(family.values()))
-        print(
-            f"| Search | Images | Of {relatives} relatives, not joined | Time |\n|---|---|---|---|"
-        )
-        for name, others, reach in (
-            ("every pair", [], nearest.REACH),
-            ("indexed", crowd, nearest.REACH),
-            ("every pair", crowd, len(images) + len(crowd)),
-        ):
-            nearest.REACH, start = reach, time.perf_counter()
-            labels, scenes = find_scenes(images + others).labels, defaultdict(Counter)
+        print(f"| Images | Of {relatives} relatives, not joined | Time |\n|---|---|---|")
+        for others in ((), crowd):
+            start = time.perf_counter()
+            labels, scenes = find_scenes([*data.samples, *others]).labels, defaultdict(Counter)
             for sample, label in zip(data.samples, labels, strict=False):
                 scenes[family[sample.name]][label] += 1
             apart = sum(sizes.total() - max(sizes.values()) for sizes in scenes.values())
-            seconds = time.perf_counter() - start
-            print(f"| {name} | {len(labels):,} | {apart} | {seconds:.0f} s |", flush=True)
+            print(f"| {len(labels):,} | {apart} | {time.perf_counter() - start:.0f} s |")
 
 
 if __name__ == "__main__":

@@ -44,14 +44,14 @@ def find_copies(
 
     The best has the lowest `rank`, and then the largest picture.
     """
-    likely = [k for k in scenes.seen if k.strength > _LIKELY_COPY and _is_level(k)]
+    likely = list(filter(_may_be_copies, scenes.seen))
     moves = _moves(samples, scenes, [(link.first, link.second) for link in likely])
     forest = Forest(len(samples))
     forest.join([link for link in likely if moves[link.first, link.second]])
 
     def quality(item: int) -> tuple[int, float, int]:
         # Trimming is a few pixels off either way, which must not decide.
-        size = round(np.log(area(scenes.looks["window"][item].tolist())) * 10)
+        size = round(np.log(area(scenes.look(item)["window"].tolist())) * 10)
         return rank(samples[item]), -size, -samples[item].image.nbytes
 
     pending = [
@@ -75,9 +75,9 @@ def find_copies(
     return sorted(groups, key=lambda group: group.members)
 
 
-def _is_level(link: Link) -> bool:
-    """Whether a link's images are equal, or neither turned nor cropped by much."""
-    if not link.pose:
+def _may_be_copies(link: Link) -> bool:
+    """Whether a link's images are equal, or much alike and neither turned nor cropped by much."""
+    if not link.pose or link.strength < _LIKELY_COPY:
         return link.reason == "same bytes"
     pose = np.reshape(link.pose, (2, 3))
     apart = min(np.abs(pose - frame[:2]).max() for frame in (SAME_FRAME, MIRRORED_FRAME))
@@ -107,9 +107,10 @@ def _moves(
     pairs = [(a, b) if digests[a] <= digests[b] else (b, a) for a, b in pairs]
     packed = dict(recall(keys))
     missing = [number for number in range(len(pairs)) if number not in packed]
+    linked = {(link.first, link.second): link for link in scenes.seen if link.pose}
     jobs = [
-        [(samples[item].image, digests[item], scenes.looks[item]) for item in pairs[number]]
-        for number in missing
+        (linked.get(pair), [(samples[i].image, digests[i], scenes.look(i)) for i in pair])
+        for pair in map(pairs.__getitem__, missing)
     ]
     found = parallel_map(_move_between, jobs, "Checking copies", bound="mixed")
     packed |= zip(missing, map(msgpack.encode, found), strict=True)
@@ -123,16 +124,16 @@ def _moves(
     return moves
 
 
-def _move_between(job: Sequence[tuple[ImageFile, str, Array]]) -> _Move | None:
-    (first, our_digest, a), (second, their_digest, b) = job
+def _move_between(job: tuple[Link | None, Sequence[tuple[ImageFile, str, Array]]]) -> _Move | None:
+    link, ((first, our_digest, a), (second, their_digest, b)) = job
     if our_digest == their_digest:
         return 1, 1, 0, 0
-    link = link_between(STRANGERS, (0, 1, a, b))
-    if not link or not _is_level(link):
-        return None
-    if link.reason == "fixed camera" and _taken_apart(first, second, a["grey"], b["grey"]):
+    link = link or link_between(STRANGERS, (0, 1, a, b))
+    if not link or not _may_be_copies(link):
         return None
     pose = np.reshape([*link.pose, 0, 0, 1], (3, 3))
+    if np.abs(pose - SAME_FRAME).max() < 0.03 and _taken_apart(first, second, a["grey"], b["grey"]):
+        return None
     ours, theirs = a["window"].reshape(2, 2), b["window"].reshape(2, 2)
     spans = np.diff(ours, axis=0)[0], np.diff(theirs, axis=0)[0]
     pose = _refined(a["grey"], b["grey"], pose)

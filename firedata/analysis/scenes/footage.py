@@ -47,9 +47,7 @@ def link_footage(samples: Sequence[Sample], linker: Linker) -> list[Link]:
     ]
     ends = np.array(nearby, np.intp).reshape(-1, 2)
     linker.link(ends[_palette_likeness(linker.looks, ends) > 0.75], RELATED)
-    for run in runs:
-        _across_cuts(run, linker)
-    doubts = []
+    doubts = [link for run in runs for link in _across_cuts(run, linker)]
     for members in (m for m in members_by_label(sizes) if len(m) > _SHOT):
         width, height, _ = sizes[members[0]]
         # Squares are the work of an exporter, which gives photos and footage the same size.
@@ -61,7 +59,7 @@ def link_footage(samples: Sequence[Sample], linker: Linker) -> list[Link]:
 
 def _by_rare_size(members: list[int], forest: Forest) -> list[Link]:
     """The faintest doubts between all images of a size, if that is the size of a video."""
-    if np.bincount(forest.labels[members]).max() <= _SHOT and not _moving(forest)[members].any():
+    if _filmed(forest)[members].mean() < 0.2:
         return []
     return [Link(a, b, "footage", LEAST_DOUBT) for a, b in pairwise(members)]
 
@@ -89,13 +87,16 @@ def _numbered_runs(
     return [sorted(run) for run in runs.values() if len(run) > _SHOT]
 
 
-def _across_cuts(run: Sequence[tuple[int, int]], linker: Linker) -> None:
-    """In a run that is footage, join like neighbours across a cutaway or next to a short shot."""
+def _across_cuts(run: Sequence[tuple[int, int]], linker: Linker) -> list[Link]:
+    """In a run that is footage, join like neighbours across a cutaway or next to a short shot.
+
+    Returns the doubts about the other neighbours, which their numbers make stronger.
+    """
     numbers, items = np.transpose(run)
     forest, steps = linker.forest, np.diff(numbers) > 0
     scenes = forest.labels[items]
     if not steps.any() or np.mean(np.diff(scenes)[steps] == 0) < 0.6:
-        return
+        return []
     inside = np.zeros(len(run) - 1, bool)
     for places in members_by_label(scenes.tolist()):
         for before, after in pairwise(places):
@@ -108,6 +109,8 @@ def _across_cuts(run: Sequence[tuple[int, int]], linker: Linker) -> None:
     loose = (forest.sizes()[pairs].min(axis=1) <= _SHOT) & _moving(forest)[pairs].any(axis=1)
     chosen = (inside | loose) & (likeness > LEAST_DOUBT)
     forest.join(_links(pairs[chosen], likeness[chosen]))
+    doubted = (np.diff(forest.labels[pairs])[:, 0] != 0) & _moving(forest)[pairs].any(axis=1)
+    return _links(pairs[doubted], (likeness + np.where(loose, 0.3, 0.1))[doubted])
 
 
 def _by_colour(members: Array, linker: Linker, square: bool) -> list[Link]:
@@ -115,12 +118,12 @@ def _by_colour(members: Array, linker: Linker, square: bool) -> list[Link]:
     forest = linker.forest
     if not _moving(forest)[members].any():
         return []
-    shown = members[some_of_each(forest.labels[members], _SHOT, 0)]
-    pairs, likeness = alike_in_palette(linker.looks, shown, _SHOT + 3)
+    shown = members[some_of_each(forest.labels[members], 2 * _SHOT, 0)]
+    pairs, likeness = alike_in_palette(linker.looks, shown, 3 * _SHOT)
     order = np.argsort(-likeness, kind="stable")[: (likeness > LEAST_DOUBT).sum()]
     pairs, likeness = pairs[order], likeness[order]
-    mostly = _moving(forest)[members].mean() > 0.5
-    tried = mostly | _moving(forest)[pairs].any(axis=1)
+    mostly = _is_footage(members, forest, 0.5)
+    tried = (mostly | _moving(forest)[pairs].any(axis=1)) & (likeness > 0.78)
     linker.link(ranked(pairs[tried], likeness[tried]), RELATED)
     if square:
         return []
@@ -129,13 +132,24 @@ def _by_colour(members: Array, linker: Linker, square: bool) -> list[Link]:
     # Each short scene goes to its likest alone.
     best = np.flatnonzero(sure)[np.unique(forest.labels[pairs[sure, 0]], return_index=True)[1]]
     forest.join(_links(pairs[best], likeness[best]))
-    if _moving(forest)[members].mean() <= 0.7:
+    if not _is_footage(members, forest, 0.7):
         loose = (moving & (forest.sizes()[pairs[:, ::-1]] <= _SHOT)).any(axis=1)
         pairs, likeness = pairs[loose], likeness[loose]
     doubts = Forest(len(forest.labels))
     doubts.labels = forest.labels
     doubts.join(_links(pairs, likeness))
     return doubts.links
+
+
+def _is_footage(members: Array, forest: Forest, share: float) -> bool:
+    """Whether over a `share` of the images are frames, and not just those of fixed cameras."""
+    return bool(_filmed(forest)[members].mean() > share and _moving(forest)[members].mean() > 0.25)
+
+
+def _filmed(forest: Forest) -> Array:
+    """For each image, whether its scene is long or moving, as the copies of a photo are not."""
+    filmed: Array = _moving(forest) | (forest.sizes() > _SHOT)
+    return filmed
 
 
 def _moving(forest: Forest) -> Array:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from firedata.analysis.scenes.footage import link_footage, source_name
 from firedata.analysis.scenes.known import known_links
-from firedata.analysis.scenes.linking import RELATED, STRANGERS, Linker
+from firedata.analysis.scenes.linking import FRAMED_ALIKE, RELATED, STRANGERS, Linker
 from firedata.analysis.scenes.links import Forest, Link, members_by_label, sharing, some_of_each
 from firedata.analysis.scenes.looks import looks_of, stamp
 from firedata.analysis.scenes.rulings import ruled
@@ -20,6 +20,7 @@ from firedata.core.samples import Sample
 from firedata.imaging.digests import digests_of
 from firedata.imaging.pixels import Array
 from firedata.runtime.cache import key_of, remembered
+from firedata.runtime.parallel import single_threaded_libraries
 
 _ROUNDS = 3
 
@@ -31,8 +32,20 @@ class Scenes:
     seen: list[Link]  # Those found from the files, before names and people had their say.
     doubts: list[Link]  # Between scenes that may be shots of one event.
     digests: list[str]
-    looks: Array
     undecodable: dict[int, Finding]
+    _looks: Array
+    _rows: Array  # For each image, its row in `_looks`.
+
+    def look(self, image: int) -> Array:
+        """The `LOOK` record of the image at a position."""
+        record: Array = self._looks[self._rows[image]]
+        return record
+
+    def likeness(self, image: int, others: Array) -> Array:
+        """From -1 to 1, how like the layout of `image` is that of each of `others`."""
+        ours, theirs = (self._looks["layout"][self._rows[i]] / 127 for i in (image, others))
+        scores: Array = theirs @ ours
+        return scores
 
 
 def find_scenes(
@@ -43,28 +56,30 @@ def find_scenes(
     Raises `BadInput` for damaged images, unless `skip_bad`.
     """
     known = known_links(samples, group_by)
-    images = [sample.image for sample in samples]
-    digests = digests_of(images)
-    looks, damaged = looks_of(images, digests)
-    if damaged and not skip_bad:
-        raise BadInput(list(damaged.values()))
+    digests = digests_of([sample.image for sample in samples])
     # Searched in the order of their digests, the same files give the same scenes in any order.
     keys = [(d, s.root.source, s.root.file) for d, s in zip(digests, samples, strict=True)]
     order = sorted(range(len(samples)), key=keys.__getitem__)
-
-    def search() -> bytes:
-        in_order = [samples[i] for i in order], [digests[i] for i in order]
-        return msgpack.encode(_links_of(*in_order, looks[order]))
-
-    packed = remembered(key_of("links", stamp(), sorted(keys)), search)
+    in_order, their_digests = [samples[i] for i in order], sorted(digests)
+    looks, bad = looks_of([sample.image for sample in in_order], their_digests)
+    damaged = dict(sorted((order[row], finding) for row, finding in bad.items()))
+    if damaged and not skip_bad:
+        raise BadInput(list(damaged.values()))
+    packed = remembered(
+        key_of("links", stamp(), sorted(keys)),
+        lambda: msgpack.encode(_links_of(in_order, their_digests, looks)),
+    )
     seen, doubts = (
         [replace(link, first=order[link.first], second=order[link.second]) for link in links]
         for links in msgpack.decode(packed, type=list[list[Link]])
     )
     forest = ruled(samples, [*seen, *known])
-    return Scenes(forest.labels, forest.links, seen, doubts, digests, looks, damaged)
+    return Scenes(
+        forest.labels, forest.links, seen, doubts, digests, damaged, looks, np.argsort(order)
+    )
 
 
+@single_threaded_libraries()
 def _links_of(
     samples: Sequence[Sample], digests: Sequence[str], looks: Array
 ) -> tuple[list[Link], list[Link]]:
@@ -75,8 +90,12 @@ def _links_of(
     for turn in range(_ROUNDS):
         if len(members) < 2:
             break
-        linker.link(alike_in_layout(looks, members), STRANGERS)
-        linker.link(sharing_keypoints(looks, members), STRANGERS)
+        close, rest = alike_in_layout(looks, members)
+        linker.link(close, FRAMED_ALIKE)
+        # Frames of one view repeat each other's keypoints, so a share of each stands for them.
+        strides = (np.bincount(forest.labels[members])[forest.labels[members]] // 4).clip(1, 4)
+        linker.link(sharing_keypoints(looks, members, strides), STRANGERS)
+        linker.link(rest, FRAMED_ALIKE)
         # The nearest of a video's frame are all in the same second, so long scenes search again
         # with a few frames each.
         long = np.flatnonzero(forest.sizes() >= NEIGHBOURS)

@@ -30,18 +30,22 @@ def agreement(first: Array, second: Array, pose: Array) -> float:
     inner = np.s_[side // 8 : side - side // 6, side // 14 : side - side // 14]
     a, b = detail(moved, 2)[inner], detail(squared(second["grey"], side), 2)[inner]
     overlap = cv2.erode(cv2.warpAffine(np.ones((wide, wide), np.uint8), matrix, size), _NEAR)[inner]
+    p, q = (_without_level_lines(picture, overlap.astype(np.float32)) for picture in (a, b))
+    whole = float(np.vdot(p, q) / np.sqrt((np.vdot(p, p) + 20) * (np.vdot(q, q) + 20)))
+    if whole < 0.15:
+        return 0
     clear = cv2.warpAffine(_unfilled(first, wide), matrix, size) & _unfilled(second, side)
-    clear = cv2.erode(clear, _NEAR)[inner]
-    clear = clear.astype(np.float32)
+    clear = cv2.erode(clear, _NEAR)[inner].astype(np.float32)
     inside = clear[1:, 1:] * clear[:-1, :-1]
-    corners = [np.diff(np.diff(picture, axis=0), axis=1) * inside for picture in (a, b)]
-    score = _without_best_band(corners[0], corners[1], inside, 10) / 2
-    levelled = [_without_level_lines(picture, clear) for picture in (a, b)]
-    score += _without_best_band(levelled[0], levelled[1], clear, 30) / 2
+    p, q = (picture[1:] - picture[:-1] for picture in (a, b))
+    corners = _without_best_band(
+        *((d[:, 1:] - d[:, :-1]) * inside for d in (p, q)), mask=inside, noise=10
+    )
+    shapes = _without_best_band(
+        *(_without_level_lines(d, clear) for d in (a, b)), mask=clear, noise=30
+    )
     # One small thing on a plain ground fails those tests, and must match very closely instead.
-    a, b = (_without_level_lines(picture, overlap.astype(np.float32)) for picture in (a, b))
-    whole = float((a * b).sum() / np.sqrt(((a * a).sum() + 20) * ((b * b).sum() + 20)))
-    return max(score, 4 * whole - 3)
+    return max((corners + shapes) / 2, 4 * whole - 3)
 
 
 def _unfilled(look: Array, side: int) -> Array:
@@ -56,14 +60,13 @@ def _without_level_lines(picture: Array, mask: Array) -> Array:
     return centred
 
 
-def _without_best_band(a: Array, b: Array, mask: Array, noise: float) -> float:
+def _without_best_band(a: Array, b: Array, *, mask: Array, noise: float) -> float:
     """The least correlation left when any quarter of the mask's rows or columns is left out.
 
     A sum of squares under `noise` is too little to go by, and lowers the result.
     """
     products, least = np.array([a * b, a * a, b * b, mask]), 1.0
-    for axis in (1, 2):
-        lines = products.sum(axis=axis)
+    for lines in (np.einsum("nij->nj", products), np.einsum("nij->ni", products)):
         band, sums = np.count_nonzero(lines[3]) // 4 + 1, lines[:3].cumsum(axis=1)
         ab, aa, bb = sums[:, -1:] - (sums[:, band:] - sums[:, :-band])
         least = min(least, float((ab / np.sqrt((aa + noise) * (bb + noise))).min()))

@@ -14,7 +14,7 @@ from firedata.imaging.pixels import Array
 # its own. Both are in units of the side of a square of the picture's area. `left` is its hand.
 KEYPOINT = np.dtype([("place", "f2", 2), ("axis", "f2", 2), ("left", "?"), ("code", "i1", 36)])
 QUOTAS = 80, 50, 31, 19, 12  # The most blobs kept at each scale, the finest first.
-SIDE = 160  # The finest scale has the area of a square of this many pixels a side.
+SIDE = 144  # The finest scale has the area of a square of this many pixels a side.
 
 _STEP = 1.32
 _MARGIN = 5
@@ -23,6 +23,7 @@ _RINGS = (np.array([2.4, 5, 8, 11], np.float32)[:, None] * _ANGLES).ravel()
 _ORDERS = np.arange(5, dtype=np.float32)
 _HARMONICS = _ANGLES.conj()[:, None] ** _ORDERS
 _WEIGHTS = np.outer([1.3, 1.1, 1, 0.9], [0.5, 0.7, 1, 1.1, 1.2]).astype(np.float32)
+_SMOOTHING = cv2.getGaussianKernel(7, 1.5, cv2.CV_32F)
 _NEAR = np.ones((5, 5), np.uint8)
 
 
@@ -37,18 +38,19 @@ def find_keypoints(grey: Array) -> Array:
     for number, quota in enumerate(QUOTAS):
         if min(level.shape) < 3 * _MARGIN:
             break
-        smooth = cv2.GaussianBlur(level.astype(np.float32), (7, 7), 1.5)
+        smooth = cv2.sepFilter2D(level, cv2.CV_32F, _SMOOTHING, _SMOOTHING)
         if len(found := _blobs(smooth, quota)):
             around = (found[:, None] + _RINGS).view(np.float32).reshape(len(found), -1, 2)
             rings.append(cv2.remap(smooth, around, None, cv2.INTER_LINEAR, None, 1))  # type: ignore[call-overload]
             places.append(found)
-            scales += [_STEP**number / SIDE] * len(found)
+            scales.append(_STEP**number / SIDE)
         level = cv2.resize(level, None, fx=1 / _STEP, fy=1 / _STEP)
-    keypoints = np.zeros(len(scales), KEYPOINT)
+    keypoints = np.zeros(sum(map(len, places)), KEYPOINT)
     if places:
         direction, keypoints["left"], keypoints["code"] = _describe(np.concatenate(rings))
-        vectors = np.array([np.concatenate(places) + (0.5 + 0.5j), direction]) * scales
-        keypoints["place"], keypoints["axis"] = vectors.view(float).reshape(2, -1, 2)
+        vectors = np.array([np.concatenate(places) + (0.5 + 0.5j), direction])
+        vectors *= np.repeat(scales, list(map(len, places)))
+        keypoints["place"], keypoints["axis"] = vectors.view(np.float32).reshape(2, -1, 2)
     return keypoints
 
 
@@ -60,24 +62,25 @@ def as_complex(vectors: Array) -> Array:
 def _blobs(smooth: Array, quota: int) -> Array:
     """The places of the clearest blobs, as x + iy in pixels."""
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    # Measured against their surroundings, blobs spread to the sky too, which a crop may show alone.
-    strength = (xx * yy - xy * xy) / (cv2.blur(xx * xx + yy * yy, (21, 21)) + 1) ** 0.85
-    peaks = (strength >= cv2.dilate(strength, _NEAR)) & (strength > 0.01)
+    strength = xx * yy - xy * xy
+    peaks = strength >= cv2.max(cv2.dilate(strength, _NEAR), 0.02)  # type: ignore[call-overload]
     peaks[:_MARGIN] = peaks[-_MARGIN:] = peaks[:, :_MARGIN] = peaks[:, -_MARGIN:] = False
-    flat, width = strength.ravel(), smooth.shape[1]
-    at = np.flatnonzero(peaks)
-    at = at[np.argsort(-flat[at], kind="stable")[:quota]]
-    before, after = flat[at - [[1], [width]]], flat[at + [[1], [width]]]  # noqa: RUF005
-    dx, dy = (after - before) / (2 * (2 * flat[at] - after - before) + 1e-6)
-    places: Array = (at % width + dx + 1j * (at // width + dy)).astype(np.complex64)
+    flat, width, at = strength.ravel(), smooth.shape[1], peaks.ravel().nonzero()[0]
+    # Measured against their surroundings, blobs spread to the sky too, which a crop may show alone.
+    around = cv2.blur(xx * xx + yy * yy, (21, 21)).take(at) + 1
+    at = at[(-flat[at] / around**0.85).argsort(kind="stable")[:quota]]
+    near = flat.take(at + np.array([[0], [-1], [-width], [1], [width]]))
+    offset = (near[3:] - near[1:3]) / (4 * near[0] - 2 * (near[3:] + near[1:3]) + 1e-6)
+    offset += np.divmod(at, width)[::-1]
+    places: Array = offset.T.copy().view(np.complex64)[:, 0]
     return places
 
 
 def _describe(rings: Array) -> tuple[Array, Array, Array]:
     """From (blobs, 64) grey levels: each blob's direction as x + iy, its hand, and its code."""
     count = len(rings)
-    rings -= rings.mean(axis=1, keepdims=True)
     waves = (rings.reshape(-1, len(_ANGLES)) @ _HARMONICS).reshape(count, 4, -1)
+    waves[:, :, 0] -= waves[:, :, 0].mean(axis=1, keepdims=True)
     angle = -np.angle(waves[:, :3, 1].sum(axis=1) + 0.6 * waves[:, 3, 1])
     waves *= np.exp(1j * angle[:, None] * _ORDERS)[:, None] * _WEIGHTS
     sines = waves[:, :, 1:].imag

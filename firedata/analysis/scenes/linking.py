@@ -1,6 +1,6 @@
 """Turn shortlisted pairs into links, judging as few of them as need be."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from typing import NamedTuple
 
@@ -24,9 +24,13 @@ class Bars(NamedTuple):
     frames: float  # One whole frame laid on the other.
     few: float  # Four to six keypoints.
     many: float
+    framed_only: bool = (
+        False  # Keypoints may improve on a match of frames, but not stand in for it.
+    )
 
 
 STRANGERS = Bars(0.2, 0.35, 0.17)
+FRAMED_ALIKE = STRANGERS._replace(framed_only=True)
 RELATED = Bars(0.13, 0.2, 0.1)  # For pairs that their files already suggest.
 
 
@@ -35,11 +39,11 @@ class Linker:
 
     def __init__(self, looks: Array, forest: Forest) -> None:
         self.looks, self.forest = looks, forest
-        self._failed: dict[Bars, set[tuple[int, int]]] = {STRANGERS: set(), RELATED: set()}
+        self._failed: dict[Bars, set[tuple[int, int]]] = defaultdict(set)
 
     def link(self, pairs: Array, bars: Bars) -> None:
         """Judge (pairs, 2) positions, the first foremost, unless they are joined by their turn."""
-        failed, quota = self._failed[bars], 1
+        pairs, failed, quota = np.sort(pairs), self._failed[bars], 1
         tries: Counter[tuple[int, int]] = Counter()
         while len(pairs := pairs[np.diff(self.forest.labels[pairs])[:, 0] != 0]):
             wave, later = [], []
@@ -55,7 +59,7 @@ class Linker:
                 tries[ours, theirs] += 1
                 wave.append((a, b))
             jobs = [(a, b, self.looks[a], self.looks[b]) for a, b in wave]
-            found = parallel_map(partial(link_between, bars), jobs, "Comparing", bound="mixed")
+            found = parallel_map(partial(link_between, bars), jobs, "Comparing", bound="python")
             failed.update(pair for pair, link in zip(wave, found, strict=True) if not link)
             self.forest.join(sorted(filter(None, found), key=lambda link: -link.strength))
             pairs, quota = np.array(later, np.intp).reshape(-1, 2), quota * 2
@@ -67,9 +71,12 @@ def link_between(bars: Bars, job: tuple[int, int, Array, Array]) -> Link | None:
     products = first["layout"].astype(np.int32) * second["layout"]
     plain, mirrored = products.sum() / 127**2, products @ MIRRORED_LAYOUT / 127**2
     strength, pose = 0.0, SAME_FRAME if plain >= mirrored else MIRRORED_FRAME
-    if max(plain, mirrored) > 0.25 and (framed := agreement(first, second, pose)) > bars.frames:
+    if (
+        max(plain, mirrored) > bars.frames
+        and (framed := agreement(first, second, pose)) > bars.frames
+    ):
         strength = framed
-    if strength < COPY:
+    if strength < COPY and (strength or not bars.framed_only):
         fitted, places = fit_pose(first, second)
         bar = max(bars.many if places > 6 else bars.few, strength)
         if places >= 4 and (found := agreement(first, second, fitted)) > bar:

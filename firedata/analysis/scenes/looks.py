@@ -89,13 +89,6 @@ def stamp() -> bytes:
     return key_of(code, cv2.__version__, np.__version__)
 
 
-def likeness(looks: Array, image: int, others: Sequence[int] | Array) -> Array:
-    """From -1 to 1, how like the layout of `image` is that of each of `others`."""
-    layouts = looks["layout"]
-    scores: Array = layouts[others].astype(np.float32) @ layouts[image].astype(np.float32) / 127**2
-    return scores
-
-
 def detail(grey: Array, coarse: float) -> Array:
     """Band-pass a picture up to a blur of `coarse` pixels, and even out its contrast.
 
@@ -113,7 +106,7 @@ def squared(grey: Array, side: int) -> Array:
 
 
 def _look_or_damage(image: ImageFile) -> bytes | Finding:
-    halvings = halvings_for(keypoints.SIDE / math.sqrt(image.width * image.height))
+    halvings = halvings_for(0.9 * keypoints.SIDE / math.sqrt(image.width * image.height))
     try:
         colour = decode(image, halvings)
     except BadInput as error:

@@ -14,7 +14,7 @@ from firedata.runtime.parallel import parallel_map, single_threaded_libraries
 NEIGHBOURS = 4
 
 _EXACT_UP_TO = 20_000
-_LEAST_LAYOUT = 0.45
+_LEAST_LAYOUT, _CLOSE_LAYOUT = 0.45, 0.75
 _SLOTS = sum(QUOTAS)
 _CELL, _BRANCHES = 256, 256
 _BLOCK = 128
@@ -54,18 +54,24 @@ def alike_in_palette(looks: Array, members: Array, count: int) -> tuple[Array, A
     return members[pairs], scores[query, rank] / lengths[pairs].prod(axis=1)
 
 
-def alike_in_layout(looks: Array, members: Array) -> Array:
-    """(pairs, 2) positions of the `members` whose frames look alike, the most alike first."""
+def alike_in_layout(looks: Array, members: Array) -> list[Array]:
+    """(pairs, 2) positions of the `members` whose frames look alike: the close, then the rest."""
     layouts = looks["layout"][members]
     scores, rows = nearest(layouts, np.vstack([layouts, layouts * MIRRORED_LAYOUT]), NEIGHBOURS + 1)
     query, rank = np.nonzero(scores > _LEAST_LAYOUT * 127**2)
     pairs = np.column_stack([query % len(members), rows[query, rank]])
-    return ranked(members[pairs], scores[query, rank])
+    scores = scores[query, rank]
+    close = scores > _CLOSE_LAYOUT * 127**2
+    return [ranked(members[pairs[part]], scores[part]) for part in (close, ~close)]
 
 
-def sharing_keypoints(looks: Array, members: Array) -> Array:
-    """(pairs, 2) positions of the `members` with matching keypoints, the best supported first."""
+def sharing_keypoints(looks: Array, members: Array, strides: Array) -> Array:
+    """(pairs, 2) positions of the `members` with matching keypoints, the best supported first.
+
+    Of each member's keypoints, every so many take part as `strides` says.
+    """
     used = np.arange(_SLOTS) < looks["count"][members, None]
+    used &= np.arange(_SLOTS, dtype=np.uint8) % strides.astype(np.uint8)[:, None] == 0
     if not used.any():
         return np.empty((0, 2), np.intp)
     slots = (members[:, None] * _SLOTS + np.arange(_SLOTS))[used]
@@ -78,7 +84,9 @@ def sharing_keypoints(looks: Array, members: Array) -> Array:
         np.concatenate(parallel_map(lambda s: _closest(codes[s], centres), spans, ""))
     )
     matches = np.empty((len(codes), NEIGHBOURS + 1), np.int32)
-    found = parallel_map(lambda rows: _neighbours(codes[rows]), branches, "Searching")
+    found = parallel_map(
+        _neighbours, [codes[rows] for rows in branches], "Searching", bound="pixels"
+    )
     for rows in branches:
         matches[rows] = rows[found.pop(0)]
     ends = np.cumsum(used.sum(axis=1)).tolist()

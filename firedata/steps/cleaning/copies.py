@@ -10,7 +10,6 @@ from firedata.analysis.audit import copy_findings
 from firedata.analysis.scenes.copies import find_copies, labels_agree
 from firedata.analysis.scenes.grouping import Scenes, find_scenes
 from firedata.analysis.scenes.links import members_by_label
-from firedata.analysis.scenes.looks import likeness
 from firedata.core.boxes import Box, envelope, with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
@@ -102,7 +101,7 @@ def _twins(
             gaps = np.abs(extents[:, reach] - extent[:, None]).max(axis=0, initial=0)
             near = np.flatnonzero(gaps <= (extent[2:] - extent[:2]).max())
             others = kept[reach][near[np.argsort(gaps[near], kind="stable")]]
-            alike = others[likeness(scenes.looks, item, others) >= least][:_TRIES].tolist()
+            alike = others[scenes.likeness(item, others) >= least][:_TRIES].tolist()
             twin = next((o for o in alike if _same_labels(samples[item], samples[o])), None)
             if twin is None:
                 kept[count], extents[:, count], count = item, extent, count + 1

@@ -64,7 +64,11 @@ class _Search:
     def start(self) -> Array:
         """Deal the free items at random: one to each empty part, then by the room left."""
         parts, sizes = self.fixed.copy(), self.features[:, 0]
-        order = self.rng.permutation(np.flatnonzero(self.free))
+        # What fits the largest part alone starts there: no single move gets it out of another.
+        large = self.free & (sizes > np.sort(self.targets[:, 0])[-2:][0])
+        large &= (self.free & ~large).sum() >= len(self.targets)
+        parts[large] = self.targets[:, 0].argmax()
+        order = self.rng.permutation(np.flatnonzero(self.free & ~large))
         empty = np.setdiff1d(np.arange(len(self.targets)), parts)
         parts[order[: len(empty)]], order = empty, order[len(empty) :]
         room = (self.targets[:, 0] - self._sums(parts)[:, 0]).clip(1e-6)

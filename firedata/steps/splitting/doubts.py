@@ -35,4 +35,4 @@ def _can_fill(labels: Array, parts: Array) -> bool:
     """Whether there are small groups to spare for the smaller splits, and none is too large."""
     sizes = np.unique(labels, return_counts=True)[1] / len(labels)
     small = sizes[sizes <= parts.min() * 0.6].sum()
-    return bool(sizes.max() <= parts.max() * 0.75 and small >= min(2 * (1 - parts.max()), 0.9))
+    return bool(sizes.max() <= parts.max() * 0.75 and small >= min(1.5 * (1 - parts.max()), 0.9))

@@ -20,7 +20,10 @@ _SOURCE = 640, 480
 
 
 def _collage(photos, shape, rng):
-    """A random view of one photo, with parts of two others let in, and the first one's boxes."""
+    """A random view of one photo, with parts of two others let in, and the first one's boxes.
+
+    It is bent so far that it shares no scene with another, and its boxes fit only roughly.
+    """
     width, height = shape
     (pixels, boxes), *others = rng.sample(photos, 3)
     zoom = rng.uniform(1.05, 1.5)
@@ -43,7 +46,10 @@ def _collage(photos, shape, rng):
             canvas[y : y + h, x : x + w] = cv2.resize(
                 other[top : top + 240, left : left + 320], (w, h)
             )
-    return canvas, tuple(kept)
+    knots = np.stack(np.meshgrid(np.linspace(0, width, 12), np.linspace(0, height, 9)), 2)
+    knots += np.random.default_rng(rng.getrandbits(32)).normal(0, width / 14, knots.shape)
+    bend = cv2.resize(knots.astype(np.float32), shape, interpolation=cv2.INTER_CUBIC)
+    return cv2.remap(canvas, bend, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT), tuple(kept)
 
 
 def collages(data, folder, count, kind):

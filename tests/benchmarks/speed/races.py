@@ -78,6 +78,11 @@ def audit(args):
     theirs = {"cleanvision": job(args, "cleanvision", source / "JPEGImages", "out")}
     count = len(list(source.glob("JPEGImages/*")))
     race(f"`audit`, {count:,} real photos", source, [FIREDATA, "audit", source], theirs)
+    command = [FIREDATA, "audit", source, "--json"]
+    turns = [(timed(command), timed(command, cached=True)) for _ in range(3)]
+    assert len({timing.output for turn in turns for timing in turn}) == 1
+    first, second = (min(timings).seconds for timings in zip(*turns, strict=True))
+    row("A second `audit` of them", second, {"the first": first})
 
 
 def generating(source, *words):
@@ -130,7 +135,7 @@ def rerun(args):
     command = [FIREDATA, "run", "rerun.yaml", "-o", "out", "--store", "rerun-store"]
     timed(["true"], "rerun-store")
     first = timed(command, "out").seconds
-    again = timed(command, "out", 3).seconds
+    again = timed(command, "out", 3, cached=True).seconds
     row(
         "A recipe rerun, 13,688 photos",
         again,

@@ -17,9 +17,12 @@ class Timing(NamedTuple):
     output: str
 
 
-def timed(command, out=None, repeats=1):
-    """The fastest of some runs. `out` is removed before each, and dirty pages are flushed."""
-    return min(_once(list(map(str, command)), out) for _ in range(repeats))
+def timed(command, out=None, repeats=1, cached=False):
+    """The fastest of some runs, before each of which `out` is removed and dirty pages are flushed.
+
+    The cache of analyses is emptied too, unless `cached`.
+    """
+    return min(_once(list(map(str, command)), out, cached) for _ in range(repeats))
 
 
 def warm(folder):
@@ -33,7 +36,10 @@ def _proportional_bytes(pid):
         return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("Pss:"))
 
 
-def _once(command, out):
+def _once(command, out, cached):
+    cache = os.environ["XDG_CACHE_HOME"] = os.path.abspath("cache")
+    if not cached:
+        shutil.rmtree(f"{cache}/firedata", ignore_errors=True)
     if out:
         shutil.rmtree(out, ignore_errors=True)
     os.sync()
