@@ -6,6 +6,7 @@ from firedata.cli.options import (
     GroupBy,
     Reading,
     Running,
+    ScenesFile,
     Size,
     Sources,
     option,
@@ -20,6 +21,7 @@ def report(
     running: Running,
     size: Size = 640,
     group_by: GroupBy = None,
+    scenes: ScenesFile = None,
 ) -> None:
     """Write a dataset's datasheet as one HTML file."""
     from firedata.cli.audit import show_verdict
@@ -27,7 +29,7 @@ def report(
 
     data = reading.read_to_audit(sources)
     version = version_of(data, reading.store)
-    found = firedata.report(data, out, size=size, group_by=group_by, version=version)
+    found = firedata.report(data, out, size=size, group_by=group_by, scenes=scenes, version=version)
     if running.json:
         print_json({"out": out, "verdict": found.verdict})
     else:

@@ -24,12 +24,15 @@ def report(
     *,
     size: int = 640,
     group_by: str | None = None,
+    scenes: Path | None = None,
     version: Version | None = None,
 ) -> Audit:
     """Write the datasheet to the HTML file `out`, and return the audit that it shows."""
     check_output_file(out, data.inputs, ".html", ".htm")
     check_unclaimed(out)
-    found = audit(data, size=data.anchors.size if data.anchors else size, group_by=group_by)
+    found = audit(
+        data, size=data.anchors.size if data.anchors else size, group_by=group_by, scenes=scenes
+    )
     write_sealed(out, _page(data, found, version), "html")
     return found
 
