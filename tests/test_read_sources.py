@@ -62,10 +62,10 @@ def test_reading_no_image_is_an_error(files):
 def test_sources_merge_by_class_name_and_no_file_is_lost():
     first = tree({"a.jpg": None, "a.txt": FIRE_ROW, "classes.txt": "smoke\nFire\n"}, "one")
     second = tree({"A.jpg": None, "A.xml": voc(FIRE, image="A.jpg")}, "two")
-    data = firedata.convert([first, second], "out", classes="fire,smoke")
+    data = firedata.convert([first, second], "out", classes="fire,smoke", unchecked="negative")
     assert firedata.read("out").classes == ("fire", "smoke")
     assert boxes_of("out") == {"a": [("smoke", *FIRE[1:])], "A_2": [FIRE]}
-    assert kinds_of(data).count("unlabelled-class") == 2
+    assert kinds_of(data).count("assumed-free") == 1
 
 
 def test_dropping_a_class_makes_negatives_and_a_typo_is_caught():

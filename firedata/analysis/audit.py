@@ -19,6 +19,7 @@ from firedata.core.errors import check_range
 from firedata.core.findings import Finding, Kind
 from firedata.core.kinds import MIXES, SIZES, mix, size_class
 from firedata.core.samples import SPLITS, Sample, Split
+from firedata.formats.unchecked import unchecked_findings
 from firedata.imaging.pixels import damage_in
 from firedata.runtime.parallel import parallel_map
 
@@ -53,6 +54,7 @@ class Audit(Struct, frozen=True):
     """Images are named by their paths. `sizes` counts each class's boxes at `size` pixels."""
 
     verdict: Verdict
+    content_checked: bool  # Always False: whether boxes lie on objects is for `check_labels`.
     images: int
     classes: tuple[str, ...]
     splits: dict[Split, Counts]
@@ -85,7 +87,7 @@ def audit(
 def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str | None]) -> Audit:
     """The images of the scenes in `alone` are known to have no relative, and are not looked at."""
     real = [s for s in data.real() if s.scene not in alone]
-    findings = [*data.findings, *_file_findings(data.samples)]
+    findings = [*data.findings, *unchecked_findings(data), *_file_findings(data.samples)]
     copies: list[Copies] = []
     groups: list[list[int]] = []
     links: list[Link] = []
@@ -108,6 +110,7 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
     sizes = Counter((b.label, size_class(b, s, size)) for s in data.samples for b in s.boxes)
     return Audit(
         verdict=verdict_on(findings),
+        content_checked=False,
         images=len(data),
         classes=data.classes,
         splits=counts,
@@ -129,10 +132,9 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
 
 def audit_output(data: Dataset, size: int, just_split: bool) -> Audit:
     """The audit of a dataset as `write` leaves it: what was mended or left out counts no more."""
-    lasting = tuple(f for f in data.findings if f.kind == Kind.UNLABELLED_CLASS)
     members = Counter(s.scene for s in data.real() if just_split and s.scene)
     alone = {scene for scene, count in members.items() if count == 1}
-    found = _audit(replace(data, findings=lasting), size, None, alone)
+    found = _audit(replace(data, findings=()), size, None, alone)
     remaining = [f for f in found.open_findings if f.kind.outcome != "mended"]
     return replace(
         found,

@@ -52,3 +52,4 @@ def show_verdict(found: firedata.Audit) -> None:
     say(f"\nVerdict: {found.verdict}", f"bold {colour}")
     for number, (problem, remedy) in enumerate(advice(found.open_findings), 1):
         say(f"  {number}. {problem}. {remedy}")
+    say("This has not looked at whether the boxes fit the pictures. `firedata check-labels` does.")

@@ -42,6 +42,10 @@ GroupBy = Annotated[
 ScenesFile = Annotated[
     Path | None, option("A YAML file that joins or parts scenes, by naming them.")
 ]
+Backbone = Annotated[str, option("A DINOv2 model: a folder, or a name at Hugging Face.")]
+Predictions = Annotated[
+    Path | None, option("Your detector's predictions, in place of the quick detector's.")
+]
 Keyer = Annotated[str, option("`learned`, `rule`, or a file from fit-keyer.")]
 Fire = Annotated[str | None, option("The classes that mark flames, if their names do not say.")]
 Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]
@@ -70,8 +74,11 @@ class Reading(NamedTuple):
     drop: Annotated[Names, option("Remove the boxes of a class.", **_READING)] = None
     only: Annotated[Names, option("Remove the boxes of all other classes.", **_READING)] = None
     unlabelled: Annotated[
-        str, option("Images with no label file: auto, negative or skip.", **_READING)
+        str, option("Images with no label file: auto, negative, skip or unchecked.", **_READING)
     ] = "auto"
+    unchecked: Annotated[
+        str, option("Images never checked for a class: stop, skip or negative.", **_READING)
+    ] = "stop"
     skip_bad: Annotated[bool, flag("--skip-bad", "Leave bad files out.", **_READING)] = False
     encoding: Annotated[str | None, option("Of text that is not Unicode.", **_READING)] = None
     one_based: Annotated[bool, flag("--one-based", "Read VOC as its devkit does.", **_READING)] = (
@@ -89,9 +96,9 @@ class Reading(NamedTuple):
 
     def read_to_audit(self, sources: list[str]) -> Dataset:
         """Read through bad files, and leave damaged pixels for the audit to find."""
-        from firedata.pipeline.datasets import read_unchecked
+        from firedata.pipeline.datasets import read_undecoded
 
-        return read_unchecked(sources, **self._replace(skip_bad=True).options())
+        return read_undecoded(sources, **self._replace(skip_bad=True).options())
 
 
 class Writing(NamedTuple):

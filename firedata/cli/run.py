@@ -71,7 +71,7 @@ def _settings(pairs: list[str], reading: Reading, flags: dict[str, object]) -> d
         n: items[0] if len(items) == 1 else items for n, items in given.items()
     }
     for name, value in reading.options().items():
-        if value and value != "auto" and name != "store":
+        if value and value != Reading._field_defaults[name] and name != "store":
             values[f"read.{name}"] = value
     return values | {name: value for name, value in flags.items() if value is not None}
 

@@ -119,6 +119,10 @@ class Kind(Enum):
         "{image or box|images and boxes} on the exclusion list",
     )
     DUPLICATE = "duplicate", "left out", "none", "cop{y|ies} of a better image"
+    UNCHECKED = "unchecked", "left out", "none", "image{s} never checked for a class"
+    DOUBTFUL = "doubtful", "left out", "none", "image{s} that the model is unsure of"
+    ALREADY_THERE = "already-there", "left out", "none", "cop{y|ies} of a labelled or pool image"
+    HELD_OUT_POOL = "held-out-pool", "left out", "none", "image{s} of a val or test scene"
     BRIDGE = "bridge", "left out", "none", "new image{s} matching scenes in two splits"
     NEAR_TEST = (
         "near-test",
@@ -239,8 +243,26 @@ class Kind(Enum):
         "noted",
         "grave",
         "class{es} that one source never labels",
-        "Label the class there, or leave it out everywhere with `--drop`.",
+        "Run `firedata suggest` to add the missing boxes. Or pass `--unchecked skip` to leave "
+        "those images out, or `--unchecked negative` if you have seen that they hold none.",
     )
+    UNSCORED_CLASS = (
+        "unscored-class",
+        "noted",
+        "none",
+        "class{es} unchecked in part of val or test, which only `evaluate` allows for",
+    )
+    ASSUMED_FREE = "assumed-free", "noted", "none", "image{s} taken as free of an unchecked class"
+    SWAPPED_CLASSES = (
+        "swapped-classes",
+        "noted",
+        "grave",
+        "source{s} with two classes swapped",
+        "Correct its class list, or name its ids with `--classes SOURCE=a,b`.",
+    )
+    SUGGESTED = "suggested", "noted", "none", "image{s} labelled in part by a model"
+    NOTHING_TO_SUGGEST = "nothing-to-suggest", "noted", "none", "split{s} with nothing to suggest"
+    THRESHOLD = "threshold", "noted", "none", "class{es} suggested"
     TINY_IMAGE = (
         "tiny-image",
         "noted",

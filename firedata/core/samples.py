@@ -103,6 +103,14 @@ class Sample(Struct, frozen=True, gc=False):
         return self.origin.step != "real" and self.origin.kind != "real"
 
     @property
+    def model_labelled(self) -> bool:
+        """Whether a model made one of its boxes, or found it free of a class."""
+        origin = self.origin
+        while origin.parents and origin.step != "suggest":
+            origin = origin.parents[0]
+        return origin.step == "suggest" or any(box.maker.kind == "model" for box in self.boxes)
+
+    @property
     def subset(self) -> Split:
         """The split that the image is written to: unsplit data goes to train."""
         return self.split or "train"

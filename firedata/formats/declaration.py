@@ -49,6 +49,7 @@ class Layout(NamedTuple):
     repoint: Callable[[Path], dict[str, str]] | None = None  # The files that hold absolute paths.
     beside: str = ""  # The subfolder in which its labels can join another layout's output.
     also_in: str = ""  # The format in which its index files repeat the labels.
+    for_trainers: bool = True  # Otherwise it is for a labelling tool, where gaps can be filled.
 
 
 class Parsed(NamedTuple):

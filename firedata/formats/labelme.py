@@ -183,6 +183,6 @@ FORMAT = Format(
     "labelme",
     ".json",
     _parse,
-    {"labelme": Layout(lambda sample: sample.subset, _label_file)},
+    {"labelme": Layout(lambda sample: sample.subset, _label_file, for_trainers=False)},
     embedded_image=_embedded_image,
 )

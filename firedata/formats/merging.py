@@ -1,6 +1,6 @@
 """Join datasets by class name."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -16,8 +16,7 @@ from firedata.formats.mending import without_repeats
 
 def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
     """Join datasets by class name, giving every image a name of its own."""
-    redone = (Kind.UNLABELLED_CLASS, Kind.UNLISTED)
-    findings = [f for source in sources for f in source.findings if f.kind not in redone]
+    findings = [f for source in sources for f in source.findings if f.kind != Kind.UNLISTED]
     samples = [sample for source in sources for sample in source.samples]
     # A source's own classes are all that it can have been checked for, unless it has none.
     own = [source.classes or None for source in sources for _ in source.samples]
@@ -41,26 +40,11 @@ def merge(sources: Sequence[Dataset], rules: ClassRules) -> Dataset:
     ]
     if any(sample.split in ("val", "test") for sample in merged):
         findings += [Finding(Kind.UNLISTED, s.image.shown) for s in merged if s.split is None]
-    findings += _unlabelled_classes(merged)
     merged.sort(key=lambda sample: sample.name)
     inputs = tuple(path for source in sources for path in source.inputs)
     unchanged = len(sources) == 1 and None not in resolved.new_name.values()
     anchors = sources[0].anchors if unchanged else None
     return Dataset(tuple(merged), resolved.classes, tuple(findings), inputs, anchors)
-
-
-def _unlabelled_classes(samples: Sequence[Sample]) -> list[Finding]:
-    """A source that labels fire alone teaches a detector that its smoke is background."""
-    labelled: dict[str, set[str]] = defaultdict(set)
-    for sample in samples:
-        # A few images that were added to an output by hand are no source of their own.
-        if sample.boxes and not sample.generated and not sample.root.drawn.get("added"):
-            labelled[sample.root.source].update(box.label for box in sample.boxes)
-    return [
-        Finding(Kind.UNLABELLED_CLASS, source, f"no {label} box; any {label} in it is background")
-        for source, labels in labelled.items()
-        for label in sorted(set().union(*labelled.values()) - labels)
-    ]
 
 
 def _settled(

@@ -16,6 +16,7 @@ from firedata.formats.anchor_files import anchor_files
 from firedata.formats.declaration import Export, Layout
 from firedata.formats.placing import image_changes, place, with_fit_names
 from firedata.formats.registry import BESIDE, layout_named
+from firedata.formats.unchecked import check_trainable, unchecked_findings
 from firedata.imaging.digests import identified
 from firedata.imaging.export import export_image, is_copied
 from firedata.imaging.probe import SUFFIXES
@@ -89,6 +90,9 @@ def write_subfolders(
 def _fill(folder: _Folder, data: Dataset, style: Style, version: str | None) -> Dataset:
     if not data.samples:
         raise FiredataError("There is no image to write.")
+    if layout_named(style.to).for_trainers:
+        check_trainable(data)
+    data = data.with_samples(data.samples, unchecked_findings(data))
     if data.anchors:
         _add_files(folder.path, anchor_files(data.anchors, len(data.classes)))
     accepted = layout_named(style.to).image_formats

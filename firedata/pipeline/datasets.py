@@ -3,16 +3,17 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypedDict, Unpack, get_args
 
 from firedata.core.dataset import Dataset
-from firedata.core.errors import BadOption
+from firedata.core.errors import BadOption, check_choices
 from firedata.core.names import DEFAULT_STORE
 from firedata.formats.classes import Classes, ClassRules, Names, Renames
 from firedata.formats.discovery.reader import Unlabelled
 from firedata.formats.merging import merge
 from firedata.formats.reading import check_read, read_files
 from firedata.formats.registry import layout_named
+from firedata.formats.unchecked import Unchecked, settled
 from firedata.formats.writing import Style, write_dataset
 from firedata.pipeline.saving import write
 from firedata.runtime.outputs import StrPath, check_output
@@ -28,6 +29,7 @@ class ReadOptions(TypedDict, total=False):
     drop: Names
     only: Names
     unlabelled: Unlabelled
+    unchecked: Unchecked
     skip_bad: bool
     encoding: str | None
     one_based: bool
@@ -43,6 +45,7 @@ def read(
     drop: Names = None,
     only: Names = None,
     unlabelled: Unlabelled = "auto",
+    unchecked: Unchecked = "stop",
     skip_bad: bool = False,
     encoding: str | None = None,
     one_based: bool = False,
@@ -54,8 +57,10 @@ def read(
     `classes` fixes the class order; as `{source: names}` it names the ids of single sources.
     `rename` maps old names to new ones. The boxes of classes in
     `drop`, or outside `only`, are removed. Bad files raise `BadInput` unless `skip_bad` is set.
+    `unchecked` says what becomes of images that were never checked for a class in use: writing them
+    for a trainer must `stop`, or reading must `skip` them or take them as `negative` for it.
     """
-    data = read_unchecked(
+    data = read_undecoded(
         source,
         source_format=source_format,
         classes=classes,
@@ -63,6 +68,7 @@ def read(
         drop=drop,
         only=only,
         unlabelled=unlabelled,
+        unchecked=unchecked,
         skip_bad=skip_bad,
         encoding=encoding,
         one_based=one_based,
@@ -79,7 +85,7 @@ def _without_damaged(data: Dataset) -> Dataset:
     return data.with_samples(sound, filter(None, found))
 
 
-def read_unchecked(
+def read_undecoded(
     source: Sources,
     *,
     source_format: str | None,
@@ -88,12 +94,14 @@ def read_unchecked(
     drop: Names,
     only: Names,
     unlabelled: Unlabelled,
+    unchecked: Unchecked,
     skip_bad: bool,
     encoding: str | None,
     one_based: bool,
     store: StrPath,
 ) -> Dataset:
     """`read`, for a caller that decodes every image itself and so finds the damaged ones."""
+    check_choices("--unchecked", [unchecked], get_args(Unchecked))
     rules = ClassRules.parse(classes, rename, drop, only)
     paths = paths_of(source)
     versions = {path: _version(str(path), store) for path in paths if not path.exists()}
@@ -101,7 +109,7 @@ def read_unchecked(
     found = read_files(files, source_format, rules, unlabelled, encoding, one_based)
     datasets = [found.pop(0) if (data := versions.get(p)) is None else data for p in paths]
     check_read(datasets, skip_bad)
-    return merge(datasets, rules)
+    return settled(merge(datasets, rules), unchecked)
 
 
 def read_backgrounds(

@@ -13,6 +13,7 @@ from firedata.core.errors import FiredataError
 from firedata.core.names import DEFAULT_STORE
 from firedata.formats.registry import layout_named
 from firedata.formats.trainers import trainer_files
+from firedata.formats.unchecked import check_trainable
 from firedata.formats.writing import Style, check_root, write_dataset
 from firedata.imaging.digests import file_digest
 from firedata.pipeline.inputs import Inputs, read_inputs
@@ -72,6 +73,8 @@ def run(
         data = without_leaks(replace(chain.result(len(inputs.steps)), inputs=inputs.paths))
         if not data.samples:
             raise FiredataError("The recipe's steps left no image.")
+        if layout_named(to).for_trainers:
+            check_trainable(data)
         files = trainer_files(data, to)
         if model := loaded.write.get("model"):
             files[model.name] = patched_model(model, data)

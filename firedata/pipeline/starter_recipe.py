@@ -79,7 +79,7 @@ def init(
     data = read(source, **options)
     boxes = [(box, sample) for sample in data.samples for box in sample.boxes]
     relative = [_seen_from(path.parent, p) if p.exists() else str(p) for p in paths_of(source)]
-    given = {k: v for k, v in options.items() if v and v != "auto" and k != "store"}
+    given = {k: v for k, v in options.items() if v and v not in ("auto", "stop") and k != "store"}
     reading = "".join(f"  {name}: {_quoted(value)}\n" for name, value in given.items())
     counts = {label: sum(box.label == label for box, _ in boxes) for label in data.classes}
     small = sum(size_class(box, sample) in ("tiny", "small") for box, sample in boxes)

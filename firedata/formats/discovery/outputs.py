@@ -26,6 +26,7 @@ from firedata.formats.discovery.tree import Tree
 from firedata.formats.mending import mend
 from firedata.formats.registry import BESIDE
 
+_TELLING = 100  # So many images with no box of a class were not checked for it.
 _ADDED_BY_HAND = Raw(b'{"added":true}')
 
 
@@ -78,11 +79,12 @@ class Outputs:
         ]
 
     def restored(
-        self, samples: Mapping[str, Sample], copies: Mapping[str, list[Annotation]], found: Survey
+        self, samples: Mapping[str, Sample], labels: Labels, found: Survey
     ) -> list[Sample]:
         """The samples, given by their files, with what the sidecars and second copies add."""
+        copies, declared = labels.second_copies, {c for names in labels.class_lists for c in names}
         if not self.headers:
-            return _checked_as_labelled(list(samples.values()))
+            return _checked_as_labelled(list(samples.values()), declared)
         by_home: dict[str | None, dict[str, Sample]] = {}
         for file, sample in samples.items():
             by_home.setdefault(self._home_of(file), {})[file] = sample
@@ -111,7 +113,7 @@ class Outputs:
                     result.append(replace(sample, boxes=boxes, origin=origin))
                 else:
                     unrecorded.append(sample)
-        return self._without_stale(result, relabelled) + _checked_as_labelled(unrecorded)
+        return self._without_stale(result, relabelled) + _checked_as_labelled(unrecorded, declared)
 
     def _without_stale(self, samples: list[Sample], relabelled: list[Sample]) -> list[Sample]:
         """Leave out what was generated from labels that have since been corrected."""
@@ -192,13 +194,15 @@ def _name(annotation: Annotation) -> str:
     return annotation.stem or stem_of(annotation.image)
 
 
-def _checked_as_labelled(samples: list[Sample]) -> list[Sample]:
+def _checked_as_labelled(samples: list[Sample], declared: set[str]) -> list[Sample]:
     """With no record of it, an image was checked for the classes that its source ever labels.
 
-    A source with no box at all is one of negatives, for every class.
+    A source too small to tell by that is believed for the classes that it `declared` too. One with
+    no box at all is one of negatives, for every class.
     """
     labelled: dict[str, set[str]] = {}
     for sample in samples:
         labelled.setdefault(sample.root.source, set()).update(box.label for box in sample.boxes)
-    checked = {source: tuple(sorted(labels)) or None for source, labels in labelled.items()}
-    return [replace(sample, checked=checked[sample.root.source]) for sample in samples]
+    believed = declared if len(samples) < _TELLING else set()
+    checked = {s: tuple(sorted(own | believed)) if own else None for s, own in labelled.items()}
+    return [s if s.checked == () else replace(s, checked=checked[s.root.source]) for s in samples]

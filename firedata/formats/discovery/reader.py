@@ -26,7 +26,7 @@ from firedata.formats.discovery.unlabelled import doubts, namesakes, unread_labe
 from firedata.formats.mending import mend
 from firedata.imaging.probe import SUFFIXES
 
-Unlabelled = Literal["auto", "negative", "skip"]
+Unlabelled = Literal["auto", "negative", "skip", "unchecked"]
 
 _LOST_OBJECT = frozenset({Kind.EMPTY_BOX, Kind.NO_AREA})
 
@@ -45,6 +45,7 @@ class SourceReader:
         self.findings: list[Finding] = []
         self._located, self._tree, self._options = located, located.tree, options
         self._samples: dict[str, Sample] = {}  # By the image's file.
+        self._unchecked: set[str] = set()  # The images at which nobody has looked.
         self._in_several: dict[str, list[Split]] = {}
         tree, files = located.tree, files_to_read(located)
         if runs := trainer_runs(files):
@@ -73,7 +74,7 @@ class SourceReader:
             self._note(Kind.NO_IMAGE, file, line)
         self._add_samples(labels.annotations + outputs.added_to_copies(labels))
         self._settle_splits()
-        self.samples = outputs.restored(self._samples, labels.second_copies, found)
+        self.samples = outputs.restored(self._samples, labels, found)
         self.class_lists, self.anchors = labels.class_lists, outputs.anchors()
         if not located.labels_in and not located.images_in and not located.config:
             self._note_unread(outputs)
@@ -104,10 +105,13 @@ class SourceReader:
             elif whole or (split_of_folder(folder_of(annotation.file)) and self._located.config):
                 self._note(Kind.NO_IMAGE, annotation.file, annotation.image)
         asked = [file for file in images if self._is_asked_for(file, file in pairs.by_image)]
-        negatives = self._negatives([file for file in asked if file not in pairs.by_image], pairs)
+        unlabelled = [file for file in asked if file not in pairs.by_image]
+        negatives = self._negatives(unlabelled, pairs)
+        if self._options.unlabelled == "unchecked":
+            self._unchecked = set(unlabelled) - negatives
         for file in asked:
             labels, image = pairs.by_image.get(file, []), images[file]
-            if not labels and file not in negatives:
+            if not labels and file not in negatives and file not in self._unchecked:
                 self._note(Kind.NO_ANNOTATION, file)
             elif image := embedded.get(labels[0].file, image) if labels else image:
                 self._add(file, image, labels, file in pairs.respelled)
@@ -124,6 +128,8 @@ class SourceReader:
         """Those of the images with no annotation that count as showing nothing."""
         declared, choice = self._labels.format, self._options.unlabelled
         labelled = {folder_of(image) for image in pairs.by_image}
+        if choice == "unchecked":  # Only those beside labelled images can be YOLO's negatives.
+            choice, unlabelled = "auto", [f for f in unlabelled if folder_of(f) in labelled]
         if choice == "auto" and declared and declared.absent_is_negative:
             # A stray picture, such as a plot, is not part of the dataset.
             unlabelled = [
@@ -175,7 +181,7 @@ class SourceReader:
             return
         if (boxes := self._boxes(file, image, labels, respelled)) is None:
             return
-        if not labels:
+        if not labels and file not in self._unchecked:
             self._note(Kind.ASSUMED_NEGATIVE, file)
         if SUFFIXES.get(suffix_of(file), image.format) != image.format:
             self._note(Kind.WRONG_SUFFIX, file, f"it is a {image.format.upper()}")
@@ -184,7 +190,8 @@ class SourceReader:
             image = replace(image, alias=self._tree.show(file))
         origin = Origin("real", self._located.name, shown, image.nbytes)
         split = self._split(file, listed or {a.split for a in labels if a.split}, labels)
-        self._samples[file] = Sample(stem_of(shown), image, boxes, origin, split)
+        checked = () if file in self._unchecked else None
+        self._samples[file] = Sample(stem_of(shown), image, boxes, origin, split, checked=checked)
 
     def _boxes(
         self, file: str, image: ImageFile, labels: list[Annotation], respelled: bool
