@@ -2,6 +2,10 @@ from .analysis.audit import Audit as Audit
 from .analysis.audit import audit as audit
 from .analysis.evaluation.evaluate import Evaluation as Evaluation
 from .analysis.evaluation.evaluate import evaluate as evaluate
+from .analysis.evaluation.trial import Trial as Trial
+from .analysis.evaluation.trial import trial as trial
+from .analysis.labels.checking import LabelCheck as LabelCheck
+from .analysis.labels.checking import check_labels as check_labels
 from .core.boxes import Box as Box
 from .core.boxes import Maker as Maker
 from .core.dataset import Anchors as Anchors
@@ -45,9 +49,12 @@ from .steps.anchors import with_anchors as with_anchors
 from .steps.augment import augment as augment
 from .steps.dedupe import dedupe as dedupe
 from .steps.exclude import exclude as exclude
+from .steps.picking.picking import Picked as Picked
+from .steps.picking.picking import pick as pick
 from .steps.resize import resize as resize
 from .steps.split import folds as folds
 from .steps.split import split as split
+from .steps.suggest import suggest as suggest
 from .steps.synth import synth as synth
 from .steps.synthesis.fitting import fit_keyer as fit_keyer
 from .steps.synthesis.keying import Keyed as Keyed

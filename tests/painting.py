@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
 
 import firedata
@@ -139,3 +140,39 @@ def coco(annotations=((1, 1, [10, 12, 30, 24]),), images=("a.jpg",), categories=
 
 
 FIRE_ROW = "0 0.3125 0.4 0.375 0.4"
+
+
+def scattered(count, root="painted", seed=0, size=(160, 120)):
+    """A dataset whose images each have a fire on one side, and most of them smoke on the other."""
+    rng, images = np.random.default_rng(seed), {}
+    for number in range(count):
+        boxes = []
+        for label, side in zip(("fire", "smoke"), rng.permutation(2), strict=True):
+            x, y, width, height = rng.integers((2, 2, 30, 30), (25, 60, 50, 55)).tolist()
+            boxes.append((label, x + 80 * int(side), y, x + 80 * int(side) + width, y + height))
+        images[f"{root}{number}"] = boxes if number % 4 else boxes[:1]
+    return dataset(images, root, size=size, seed=seed * 1000)
+
+
+def relabelled(data, changes):
+    """The dataset with other fields for some samples, given as {name: {field: value}}."""
+    return data.with_samples(replace(s, **changes.get(s.name, {})) for s in data.samples)
+
+
+def fire_alone(data, names):
+    """The dataset as if those samples had been labelled for fire and nothing else."""
+    fires = {s.name: tuple(b for b in s.boxes if b.label == "fire") for s in data.samples}
+    return relabelled(data, {name: {"boxes": fires[name], "checked": ("fire",)} for name in names})
+
+
+def predictions_of(data, root="predicted", score=lambda sample, box: 0.9):
+    """A folder of YOLO predictions that find the dataset's boxes, to within a pixel."""
+    rng, files = np.random.default_rng(0), {}
+    for sample in data.samples:
+        sides, rows = np.array([sample.image.width, sample.image.height]), []
+        for box in sample.boxes:
+            low, high = (np.reshape(box.xyxy, (2, 2)) + rng.uniform(-1, 1, (2, 2))) / sides
+            row = data.classes.index(box.label), *(low + high) / 2, *high - low, score(sample, box)
+            rows.append(" ".join(map(str, row)))
+        files[f"{sample.name}.txt"] = "\n".join(rows)
+    return tree(files, root)

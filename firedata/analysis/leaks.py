@@ -10,6 +10,8 @@ from firedata.core.identity import BySource
 from firedata.core.samples import SPLITS, Sample
 from firedata.imaging.digests import identified
 
+BACKDROPS = "fused", "background"  # Generated images that show the place of their background.
+
 SceneMap = Mapping[str, Hashable]  # A label for each sample's scene, by its name.
 
 
@@ -119,7 +121,7 @@ def without_leaks(data: Dataset, scenes: SceneMap | None = None) -> Dataset:
         if sample.generated or sample.subset == "train"
     }
     for sample in data.samples:
-        if sample.subset != "train" and any(box.maker.kind == "model" for box in sample.boxes):
+        if sample.subset != "train" and sample.model_labelled:
             dropped.setdefault(sample.name, Finding(Kind.UNACCEPTED, sample.image.shown))
     if not dropped:
         return data

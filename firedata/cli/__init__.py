@@ -20,6 +20,7 @@ _PANELS = {
     "Recipes": ("run", "init"),
     "Read and clean": ("convert", "audit", "split", "frames", "repoint"),
     "Generate": ("key", "fit-keyer", "anchors"),
+    "See what is in the pictures": ("check-labels", "suggest", "pick", "trial"),
     "Inspect": ("report", "view", "evaluate"),
     "Versions": ("commit", "log", "tag", "diff", "export", "lineage", "verify", "gc"),
 }

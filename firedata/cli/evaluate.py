@@ -14,7 +14,7 @@ from firedata.cli.terminal import print_json, say, table
 from firedata.core.names import counted
 
 if TYPE_CHECKING:
-    from firedata.analysis.evaluation.evaluate import Scores
+    from firedata.analysis.evaluation.scorer import Scores
 
 
 def evaluate(

@@ -52,7 +52,7 @@ def contact_sheet(samples: Sequence[Sample], classes: Sequence[str], columns: in
 def sheet(
     pictures: Sequence[Array], captions: Sequence[str], columns: int, side: int = _CELL
 ) -> bytes:
-    """Lay RGB or RGBA pictures out in rows, shrunk to `side` at most. Captions must be ASCII."""
+    """Lay RGB or RGBA pictures out in rows, shrunk to `side` at most."""
     columns = max(min(columns, len(pictures)), 1)
     rows = []
     for start in range(0, len(pictures), columns):
@@ -61,10 +61,9 @@ def sheet(
         for number, picture in enumerate(fitted):
             left = 6 + number * (side + 6)
             row[20 : 20 + len(picture), left : left + picture.shape[1]] = picture
+            caption = captions[start + number].encode("ascii", "replace").decode()
             font = cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(
-                row, captions[start + number], (left, 14), font, 0.45, (220,) * 3, 1, cv2.LINE_AA
-            )
+            cv2.putText(row, caption, (left, 14), font, 0.45, (220,) * 3, 1, cv2.LINE_AA)
         rows.append(row)
     return encode_png(np.concatenate(rows))
 

@@ -129,6 +129,15 @@ def staged(
         (job / "new").rename(target)
 
 
+def write_folder(
+    files: Mapping[str, bytes], out: StrPath, inputs: Iterable[StrPath], overwrite: bool
+) -> None:
+    """Write files, given by their names, to a folder that appears whole or not at all."""
+    with staged(out, inputs, overwrite) as folder:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+
+
 def write_file(path: StrPath, data: bytes) -> None:
     """Write or replace one file in one step."""
     target = Path(path).resolve()

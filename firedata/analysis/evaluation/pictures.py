@@ -38,6 +38,6 @@ def pictures(
             boxes += [Box("predicted", prediction.xyxy) for prediction in found]
             drawn.append(boxed(sample.image, boxes, _ROLES, 300))
         if worst:
-            names = [sample.name[-32:].encode("ascii", "replace").decode() for sample in worst]
+            names = [sample.name[-32:] for sample in worst]
             files[f"{name}.png"] = sheet(drawn, names, 4)
     return files

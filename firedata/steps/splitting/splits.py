@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from firedata.analysis.leaks import without_leaks
+from firedata.analysis.leaks import BACKDROPS, without_leaks
 from firedata.analysis.scenes.grouping import find_scenes
 from firedata.analysis.scenes.links import members_by_label
 from firedata.analysis.scenes.rulings import ruling_on, with_rulings
@@ -26,7 +26,7 @@ from firedata.steps.splitting.strata import scene_features
 
 class _Scene(NamedTuple):
     real: list[Sample]
-    backdrops: list[Sample]  # Fused images and backgrounds that show the same place.
+    backdrops: list[Sample]  # Fused, background and unlabelled images of the same place.
     event: int  # Shared with the scenes that may be other shots of the same thing.
 
 
@@ -147,11 +147,17 @@ def _with_cost(before: Dataset, after: Dataset) -> Dataset:
     return after.with_samples(after.samples, [Finding(Kind.COSTLY_TEST, "train", detail)])
 
 
+def _for_train_alone(sample: Sample) -> bool:
+    """A generated image, or one that was checked for no class, can score nothing."""
+    return sample.generated or sample.checked == ()
+
+
 def _scenes(data: Dataset, group_by: str | None, shares: list[float]) -> list[_Scene]:
-    real = data.real()
+    real = [sample for sample in data.samples if not _for_train_alone(sample)]
     if not real:
         raise FiredataError("The dataset has no real image to split.")
-    looked_at = real + [s for s in data.samples if s.origin.kind in ("fused", "background")]
+    unlabelled = [sample for sample in data.real() if _for_train_alone(sample)]
+    looked_at = real + unlabelled + [s for s in data.samples if s.origin.kind in BACKDROPS]
     found = find_scenes(looked_at, group_by)
     events = cautious_labels(looked_at, found, shares or [1]).tolist()
     scenes = [
@@ -227,6 +233,16 @@ def _placed(
     data: Dataset, scenes: list[_Scene], places: dict[str, Split], findings: list[Finding]
 ) -> Dataset:
     """Apply the splits of the real images, and keep the generated ones that train may see."""
+    if any(f.model_labelled and f.origin.parents for f in data.real()) and (
+        moved := [
+            s for s in data.real() if s.split == "train" and places.get(s.name, "train") != "train"
+        ]
+    ):
+        raise FiredataError(
+            f"The model that suggested boxes here may have learnt from {moved[0].image.shown}, so "
+            "that cannot be tested on. Split first: run `firedata suggest --ratios 8:1:1` on the "
+            "original sources, or put `split` before `suggest` in the recipe."
+        )
     scene_of: dict[str, str] = {}
     for scene in scenes:
         name = f"{scene.real[0].name}-{digest_of(scene.real[0].image)[:8]}"
@@ -234,10 +250,10 @@ def _placed(
         scene_of |= {sample.name: name for sample in (*scene.real, *scene.backdrops)}
     samples = [
         replace(s, split="train")
-        if s.generated
+        if _for_train_alone(s)
         else replace(s, split=places[s.name], scene=scene_of[s.name])
         for s in data.samples
-        if s.generated or s.name in places
+        if _for_train_alone(s) or s.name in places
     ]
     data = replace(data, findings=tuple(f for f in data.findings if f.kind != Kind.UNLISTED))
     return without_leaks(data.with_samples(samples, findings), scene_of)

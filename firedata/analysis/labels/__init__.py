@@ -1,0 +1,1 @@
+"""Judge labels by what a detector sees in the pictures."""

@@ -1,0 +1,1 @@
+"""Choose the unlabelled images that are most worth labelling."""

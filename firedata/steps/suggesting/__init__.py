@@ -1,0 +1,1 @@
+"""Label what nobody has checked with a model."""
