@@ -1,5 +1,6 @@
 """Fine-tune a ResNet-18 detector with a trainer's jitter: python finetune.py JOBS.json OUT.json
 
+On a CPU it works at 160 pixels, in batches of 8, with its first stage frozen.
 It shares neither code nor backbone with firedata's quick detector, and needs only torch,
 torchvision, timm and OpenCV. JOBS has `images` (paths beside it), `classes` (a count) and `runs`.
 A run has a `name`, a `seed`, `train` as [image, rows of class and corners in shares], and `test`.
@@ -21,8 +22,9 @@ from torch import nn
 from torch.nn import functional
 from torchvision import ops
 
-SIDE, STRIDE, BATCH, MOST = 320, 8, 32, 12
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+GPU = torch.cuda.is_available()
+DEVICE, SIDE, BATCH = ("cuda", 320, 32) if GPU else ("cpu", 160, 8)
+STRIDE, MOST = 8, 12
 
 
 def block(inputs, outputs, size):
@@ -40,6 +42,8 @@ class Detector(nn.Module):
             features_only=True,
             out_indices=(2, 3, 4),
         )
+        for part in (self.body.conv1, self.body.bn1, self.body.layer1):
+            part.requires_grad_(GPU)
         self.sides = nn.ModuleList(block(width, 128, 1) for width in (128, 256, 512))
         self.neck = nn.Sequential(block(128, 128, 3), block(128, 128, 3))
         self.last = nn.Conv2d(128, classes * 5, 1)
@@ -50,7 +54,7 @@ class Detector(nn.Module):
 
     def forward(self, pixels):
         """Logits as (images, classes, cells), and their boxes."""
-        with torch.autocast(DEVICE, torch.bfloat16):
+        with torch.autocast(DEVICE, torch.bfloat16, GPU):
             levels = self.body(((pixels - 0.45) / 0.225).to(memory_format=torch.channels_last))
             fine, middle, coarse = (side(x) for side, x in zip(self.sides, levels, strict=True))
             up = partial(functional.interpolate, scale_factor=2)
