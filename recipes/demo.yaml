@@ -3,7 +3,7 @@ description: The whole pipeline on a small drawn dataset.
 settings:
   source: ../samples/forest
   backgrounds: ../samples/backgrounds
-  exclude:  # The list of rejects that `firedata view` writes.
+  exclude:  # The decisions that `firedata view` writes.
   size: 416
   seed: 0
 

@@ -4,7 +4,7 @@ description: >
 
 settings:
   source:  # The labelled photos. Required.
-  exclude:  # The list of rejects that `firedata view` writes.
+  exclude:  # The decisions that `firedata view` writes.
   model:  # A YOLOv5 .yaml or Darknet .cfg to patch with the anchors.
   reshuffle: false  # True splits anew a source that has a val or test set.
   size: 608

@@ -6,7 +6,7 @@ description: >
 settings:
   source:  # The labelled photos. Required.
   backgrounds:  # Fire-free photos. Defaults to those in train.
-  exclude:  # The list of rejects that `firedata view` writes.
+  exclude:  # The decisions that `firedata view` writes.
   model:  # A YOLOv5 .yaml or Darknet .cfg to patch with the anchors.
   fused: 0.25x  # A quarter as many as there are real train images.
   reshuffle: false  # True splits anew a source that has a val or test set.

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 import firedata
 from firedata import Box, Maker, Mask
+from firedata.formats.decisions import encode_decisions
 from firedata.formats.registry import LAYOUTS
-from firedata.steps.cleaning.rejects import encode_exclusions, exclusion_for
+from firedata.imaging.digests import with_digest
+from firedata.steps.deciding.record import decision_on
 from painting import (
     FIRE,
     FIRE_ROW,
@@ -104,16 +106,29 @@ def test_an_edited_output_is_no_longer_its_version(cli):
 
 
 def test_an_image_is_checked_for_what_its_source_labels():
-    fires = tree({"a.jpg": None, "a.txt": FIRE_ROW, "classes.txt": "fire\nsmoke"}, "fires")
+    fires = tree({"a.jpg": None, "a.txt": FIRE_ROW, "classes.txt": "fire"}, "fires")
     both = tree({"b.jpg": None, "b.xml": voc(FIRE, SMOKE), "c.jpg": None, "c.xml": voc()}, "both")
     none = tree({"d.jpg": None, "d.xml": voc()}, "none")
     data = firedata.augment(firedata.read([fires, both, none]), mosaic4=1, size=64)
     expected = {"a": ("fire",), "b": None, "c": None, "d": None, "mosaic4_000000": ("fire",)}
     assert {s.name: s.checked for s in data.samples} == expected
-    firedata.write(data, "out")
+    firedata.write(data, "out", "labelme")
     assert {s.name: s.checked for s in firedata.read("out").samples} == expected
     assert firedata.read("out", rename="fire=flame").samples[0].checked == ("flame",)
     assert firedata.read("out", drop="smoke").samples[0].checked is None
+
+
+@pytest.mark.parametrize(("images", "checked"), [(99, None), (100, ("fire",))])
+def test_only_a_small_source_is_believed_for_a_class_that_it_lists_and_never_labels(
+    images, checked
+):
+    files = {
+        f"{n}.{end}": text
+        for n in range(images)
+        for end, text in (("jpg", None), ("txt", FIRE_ROW))
+    }
+    data = firedata.read(tree(files | {"classes.txt": "fire\nsmoke"}))
+    assert data.samples[0].checked == checked
 
 
 def test_a_prediction_of_a_class_that_nobody_looked_for_is_no_false_alarm():
@@ -146,7 +161,9 @@ def test_a_rejected_box_is_found_after_resizing_tiling_and_renaming(steps):
     boxes = [("fire", 210, 150, 260, 190), ("fire", 20, 20, 60, 50)]
     original = dataset({"a": boxes}, size=(320, 240)).samples[0]
     Path("rejects.json").write_bytes(
-        encode_exclusions([exclusion_for(original, original.boxes[0])])
+        encode_decisions(
+            [decision_on(with_digest(original), label="fire", box=original.boxes[0].xyxy)]
+        )
     )
     data = dataset({"renamed": boxes}, size=(320, 240))
     data = firedata.resize(data, 640) if "resize" in steps else data
@@ -162,5 +179,5 @@ def test_a_reject_spares_another_picture_of_that_name_and_length():
         )
         for n in range(2)
     )
-    Path("rejects.json").write_bytes(encode_exclusions([exclusion_for(first.samples[0])]))
+    Path("rejects.json").write_bytes(encode_decisions([decision_on(with_digest(first.samples[0]))]))
     assert [len(firedata.exclude(d, file=Path("rejects.json"))) for d in (first, second)] == [0, 1]

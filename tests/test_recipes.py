@@ -219,7 +219,7 @@ def test_added_images_are_read_as_the_source_is(recipe):
     tree({"new.jpg": None, "new.xml": voc(FIRE, image="new.jpg")}, "project/more")
     firedata.write(firedata.split(firedata.read(FOREST)), "project/split")
     recipe.write_text(
-        "read: {source: ../split, one_based: true}\nsteps: [{split: {add: ../more}}]\n"
+        "read: {source: ../split, one_based: true, only: fire}\nsteps: [{split: {add: ../more}}]\n"
     )
     assert boxes_of(run(recipe).data)["new"] == [("fire", 9, 11, 40, 36)]
 

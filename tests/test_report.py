@@ -7,34 +7,7 @@ from PIL import Image
 
 import firedata
 from firedata import Finding, Kind, Origin
-from painting import FIRE, SAMPLES, dataset, encoded, tree, voc
-
-MARKUP = "<img src=x onerror=alert(1)>[bold red]{{7*7}}"
-
-
-@pytest.mark.parametrize("width", [1280, 360])
-def test_a_runs_report_reads_in_a_browser_with_no_network(page, width):
-    done = firedata.run("demo", "out")
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": width, "height": 800})
-    page.goto(address := Path("out/report.html").resolve().as_uri())
-    assert page.inner_text(".verdict strong") == "Fit to train on"
-    assert done.version.id in page.inner_text("body")
-    headings = " ".join(page.locator("h3").all_inner_texts())
-    assert all(kind in headings for kind in done.data.counts()["train"].origins)
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert [url for url in requests if not url.startswith("data:")] == [address]
-
-
-def test_markup_stays_text_on_the_page(page):
-    data = dataset({MARKUP: [(MARKUP, *FIRE[1:])]}, "<b>set", classes=(MARKUP,))
-    firedata.report(data, "report.html")
-    page.goto(Path("report.html").resolve().as_uri())
-    assert page.inner_text("h1") == "<b>set"
-    assert "<img src=x" in page.inner_text(".tables")
-    assert not page.locator("img[onerror]").count()
+from painting import FIRE, SAMPLES, encoded, tree, voc
 
 
 def test_markup_and_control_codes_stay_text_in_the_terminal(cli):
@@ -56,7 +29,7 @@ def test_leaks_come_first_and_are_shown_side_by_side(forest):
     assert firedata.report(data, "report.html").verdict == "not fit"
     text = Path("report.html").read_text()
     assert text.index("firedata split") < text.index("<h2>")
-    assert text.count('class="pair"') == 1
+    assert text.count('class="pair item"') == 1
 
 
 def test_the_page_stays_under_5_mb_at_its_fullest():

@@ -106,7 +106,7 @@ def test_a_keyer_or_a_list_of_rejects_never_replaces_a_label_file(cli):
     before = digests("src"), digests("other")
     assert "inside the input" in cli("fit-keyer", "src", "--masks", "m", "-o", "src/a.json", code=1)
     assert "exists" in cli("fit-keyer", "src", "--masks", "m", "-o", "other/a.json", code=1)
-    with pytest.raises(firedata.FiredataError, match="not an exclusion list"):
+    with pytest.raises(firedata.FiredataError, match="not a list of decisions"):
         firedata.save_rejects(None, "other/a.json")
     assert (digests("src"), digests("other")) == before
 

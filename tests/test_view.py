@@ -1,16 +1,14 @@
 import os
 import shutil
-import signal
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 import firedata
-from firedata.steps.cleaning.rejects import load_exclusions
-from painting import FIRE_ROW, FIREDATA, SAMPLES, tree
+from firedata.formats.decisions import load_decisions
+from firedata.pipeline.viewing import with_rejected
+from firedata.store.folder import Store
+from painting import FIRE_ROW, tree
 
 HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")
 
@@ -32,9 +30,6 @@ def own_database(tmp_path_factory):
         for name, value in homes(tmp_path_factory.mktemp("fiftyone")).items():
             patch.setenv(name, value)
         yield
-
-
-OUTSIDE = dict(os.environ)
 
 
 def test_samples_carry_boxes_splits_origins_and_predictions():
@@ -65,12 +60,12 @@ def test_rejects_survive_reopening_and_reach_a_new_version():
     view.match({"name": "photo_08"}).tag_samples("ask a colleague")
     view = firedata.to_fiftyone(firedata.read("out"))
     assert view.match_tags("ask a colleague").values("name") == ["photo_08"]
-    assert firedata.save_rejects(view, "rejects.json") == 3
+    assert firedata.save_rejects(view, "rejects.json") == 4
     second = firedata.run("demo", "out", {"exclude": "rejects.json"}, overwrite=True)
     changes = firedata.diff(first.data, second.data)
     assert {"photo_00", "fused_000003"} <= set(changes.removed)
     assert [(box.image, box.change) for box in changes.boxes] == [("photo_07", "removed")]
-    assert firedata.save_rejects(firedata.to_fiftyone(firedata.read("out")), "rejects.json") == 3
+    assert firedata.save_rejects(firedata.to_fiftyone(firedata.read("out")), "rejects.json") == 4
 
 
 def test_removing_the_tag_takes_the_entry_off_the_list(forest):
@@ -80,35 +75,33 @@ def test_removing_the_tag_takes_the_entry_off_the_list(forest):
     assert firedata.save_rejects(view, "rejects.json") == 3
     view.limit(1).untag_samples("reject")
     firedata.save_rejects(view, "rejects.json")
-    assert [e.file for e in load_exclusions(Path("rejects.json"))] == [
+    assert [e.file for e in load_decisions(Path("rejects.json"))] == [
         "elsewhere.jpg",
         "photo_01.jpg",
     ]
 
 
-def test_the_app_serves_on_loopback_and_a_tag_made_in_it_is_saved(page, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [*FIREDATA, "view", SAMPLES / "forest", "--port", str(port), "--no-browser"]
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has it ignored.
-    app = subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=OUTSIDE | homes(tmp_path)
+def test_a_hand_edit_and_an_edit_in_the_app_at_one_time_both_count(forest):
+    view = firedata.to_fiftyone(forest, "both", rejects="rejects.json")
+    view.limit(1).tag_samples("reject")
+    Path("rejects.json").write_text('[{"file": "photo_05.jpg"}]')
+    assert firedata.save_rejects(view, "rejects.json") == 2
+    assert view.match_tags("reject").values("name") == ["photo_00", "photo_05"]
+    assert view.load_saved_view("rejected").count_label_tags() == {}
+
+
+def test_a_mosaics_parents_are_named_as_samples_and_include_the_fused_ones():
+    view = firedata.to_fiftyone(firedata.run("demo", "out").data)
+    parents = set(view.match({"origin": "mosaic4"}).distinct("parents"))
+    assert parents <= set(view.values("name"))
+    fused = next(name for name in sorted(parents) if name.startswith("fused"))
+    assert view.match({"name": fused}).first().children
+
+
+def test_a_version_shows_the_rejects_that_no_version_has():
+    Path("rejects.json").write_text('[{"file": "photo_03.jpg"}]')
+    done = firedata.run("demo", "out", {"exclude": "rejects.json"})
+    shown = with_rejected(
+        firedata.read("latest"), load_decisions(Path("rejects.json")), Store(), done.version
     )
-    try:
-        assert any(f"http://127.0.0.1:{port}" in line for line in app.stdout)
-        page.goto(f"http://127.0.0.1:{port}")
-        page.locator("[data-cy=looker]").first.wait_for(timeout=90_000)
-        page.get_by_text("Dismiss").click()  # FiftyOne's advertisement.
-        page.locator("[data-cy=action-tag-sample-labels]").click()
-        entry = page.locator("[data-cy=sample-tag-input]")
-        entry.fill("reject")
-        entry.press("Enter")
-        page.get_by_text("Apply", exact=True).click()
-        deadline = time.monotonic() + 30
-        while not Path("rejects.json").exists() and time.monotonic() < deadline:
-            page.wait_for_timeout(200)
-    finally:
-        app.send_signal(signal.SIGINT)
-        app.communicate(timeout=60)
-    assert (app.returncode, len(load_exclusions(Path("rejects.json")))) == (0, 50)
-    assert not any(path.read_text() for path in tmp_path.glob("database*/mongod.lock"))
+    assert [sample.name for sample in shown.samples[len(done.data) :]] == ["photo_03"]

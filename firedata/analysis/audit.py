@@ -101,7 +101,9 @@ def _audit(data: Dataset, size: int, group_by: str | None, alone: Collection[str
     findings += copy_findings(real, copies, Kind.COPY)
     findings += [
         Finding(
-            Kind.LEAK, leak.image, f"{leak.split}, like {leak.relative} in {leak.relative_split}"
+            Kind.LEAK,
+            leak.image,
+            f"{leak.split}, like {leak.relative} in {leak.relative_split} ({leak.reason})",
         )
         for leak in leaks
     ]

@@ -17,11 +17,11 @@ from firedata.cli.commands import as_command
 
 # The commands that have a module here, by the panel of `--help` that lists them.
 _PANELS = {
-    "Recipes": ("run", "init"),
+    "Recipes": ("run", "rerun", "init"),
     "Read and clean": ("convert", "audit", "split", "frames", "repoint"),
     "Generate": ("key", "fit-keyer", "anchors"),
     "See what is in the pictures": ("check-labels", "suggest", "pick", "trial"),
-    "Inspect": ("report", "view", "evaluate"),
+    "Inspect": ("report", "view", "hand-out", "take-back", "evaluate"),
     "Versions": ("commit", "log", "tag", "diff", "export", "lineage", "verify", "gc"),
 }
 _WRITTEN = {name: panel for panel, names in _PANELS.items() for name in names}
@@ -80,7 +80,8 @@ def main() -> None:
         if getattr(sys, stream) is None:  # It was closed before the start.
             setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     set_threshold(100_000)  # Datasets are many small objects with no cycles among them.
-    atexit.register(freeze)  # So exit does not search them for any.
+    # So exit does not search them for any. PyTorch's compiler would then report leaks.
+    atexit.register(lambda: None if "torch" in sys.modules else freeze())
     # Workers hold BLAS to one thread anyway, and the threads that it starts with spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

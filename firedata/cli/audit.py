@@ -23,12 +23,12 @@ def audit(
     if running.json:
         print_json(found)
     else:
-        show_audit(found)
+        show_audit(found, reading.words(sources))
     if strict and found.verdict != "fit":
         raise typer.Exit(1)
 
 
-def show_audit(found: firedata.Audit) -> None:
+def show_audit(found: firedata.Audit, source: list[str]) -> None:
     from firedata.cli.summaries import show_counts, show_findings
 
     images, scenes = counted(found.images, "image{s}"), counted(found.scenes, "scene{s}")
@@ -42,14 +42,14 @@ def show_audit(found: firedata.Audit) -> None:
     heads = [f"box side at {found.size} px", "<8", "8-32", "32-96", ">=96"]
     table(heads, [[label, *row.values()] for label, row in found.sizes.items()])
     show_findings(found.findings)
-    show_verdict(found)
+    show_verdict(found, source)
 
 
-def show_verdict(found: firedata.Audit) -> None:
+def show_verdict(found: firedata.Audit, source: list[str]) -> None:
     from firedata.analysis.verdicts import advice
 
     colour = {"fit": "green", "needs cleaning": "yellow", "not fit": "red"}[found.verdict]
     say(f"\nVerdict: {found.verdict}", f"bold {colour}")
-    for number, (problem, remedy) in enumerate(advice(found.open_findings), 1):
-        say(f"  {number}. {problem}. {remedy}")
+    for number, (_, problem, remedy, command) in enumerate(advice(found, source), 1):
+        say(f"  {number}. {problem}. {remedy}" + f"\n       {command}" * bool(command))
     say("This has not looked at whether the boxes fit the pictures. `firedata check-labels` does.")

@@ -41,7 +41,9 @@ def _guarded(work: Callable[[], None], running: Running, values: dict[str, Any])
     from firedata.core.errors import FiredataError
     from firedata.runtime.settings import configure
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    for name in ("SIGTERM", "SIGHUP"):  # Clean up as after Ctrl-C. `nohup` ignores the second.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         with ExitStack() as stack:
             stack.enter_context(

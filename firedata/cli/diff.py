@@ -1,9 +1,10 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 import firedata
-from firedata.cli.options import Reading, Running
+from firedata.cli.options import Reading, Running, option
 from firedata.cli.terminal import print_json, say, table
 
 _EXAMPLES = 5
@@ -14,9 +15,11 @@ def diff(
     after: Annotated[str, Argument(help="A version or a dataset.")],
     reading: Reading,
     running: Running,
+    out: Annotated[Path | None, option("Also write an HTML page.", "-o", "--out")] = None,
 ) -> None:
     """Say how two versions or datasets differ."""
-    found = firedata.diff(reading.read([before]), reading.read([after]))
+    old, new = reading.read([before]), reading.read([after])
+    found = firedata.report_diff(old, new, out, (before, after)) if out else firedata.diff(old, new)
     if running.json:
         print_json(found)
         return
@@ -30,11 +33,12 @@ def diff(
             f"{n}: {a} -> {b}" for n, (a, b) in found.split_changed.items()
         ],
     }
+    reviewed = set(found.by_a_person)
     for change in found.boxes:
         sides = [box for box in (change.before, change.after) if box]
         shown = ["{} at {:g},{:g},{:g},{:g}".format(box.label, *box.xyxy) for box in sides]
         groups.setdefault(f"boxes {change.change}", []).append(
-            f"{change.image}: {' -> '.join(shown)}"
+            f"{change.image}: {' -> '.join(shown)}{', by a person' * (change.image in reviewed)}"
         )
     for title, lines in groups.items():
         if lines:

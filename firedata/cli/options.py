@@ -46,11 +46,16 @@ Backbone = Annotated[str, option("A DINOv2 model: a folder, or a name at Hugging
 Predictions = Annotated[
     Path | None, option("Your detector's predictions, in place of the quick detector's.")
 ]
+Decisions = Annotated[
+    Path, option("The file of a reviewer's decisions.", "--rejects", "--decisions")
+]
+Doubts = Annotated[Path | None, option("The output of check-labels.")]
 Keyer = Annotated[str, option("`learned`, `rule`, or a file from fit-keyer.")]
 Fire = Annotated[str | None, option("The classes that mark flames, if their names do not say.")]
 Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]
 Names = list[str] | None
 
+DEFAULT_DECISIONS = Path(names.DEFAULT_DECISIONS)
 DEFAULT_STORE = Path(names.DEFAULT_STORE)
 
 
@@ -88,6 +93,16 @@ class Reading(NamedTuple):
 
     def options(self) -> dict[str, Any]:
         return self._asdict()
+
+    def words(self, sources: list[str]) -> list[str]:
+        """The sources and these options, as they are given on a command line."""
+        words = list(sources)
+        for name, value in self.options().items():
+            flag = "--from" if name == "source_format" else f"--{name.replace('_', '-')}"
+            if value and value != self._field_defaults[name]:
+                values = value if isinstance(value, list) else [value]
+                words += [flag if item is True else f"{flag}={item}" for item in values]
+        return words
 
     def read(self, sources: list[str]) -> Dataset:
         from firedata.pipeline.datasets import read

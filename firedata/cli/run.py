@@ -32,10 +32,7 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Run a recipe: from labelled photos to a versioned, trainer-ready dataset."""
-    from firedata.cli.summaries import show_counts, show_findings, written
-    from firedata.formats.trainers import training_commands
-
-    values = _settings(settings or [], reading, {"write.to": to, "seed": seed})
+    values = settings_of(settings or [], reading, {"write.to": to, "seed": seed})
     if dry_run:
         _show_plan(recipe, values, reading.store, running.json)
         return
@@ -43,8 +40,16 @@ def run(
     done = firedata.run(
         recipe, out, values, store=reading.store, overwrite=overwrite, tag=tag, message=message
     )
+    show_run(done, reading.store, running.json)
+
+
+def show_run(done: firedata.Run, store: Path, as_json: bool) -> None:
+    from firedata.cli.summaries import show_counts, show_findings, written
+    from firedata.formats.trainers import training_commands
+
+    out = done.out
     commands = training_commands(done.data, out, done.to, done.model)
-    if running.json:
+    if as_json:
         facts = {"id": done.version.id, "new": done.new, "images_read": done.images_read}
         facts |= {"steps_run": done.steps_run, "anchors": done.data.anchors, "train": commands}
         print_json(facts | written(done.data, out, done.to))
@@ -54,13 +59,13 @@ def run(
     say(f"\nWrote {len(done.data):,} images to {out} ({done.to})", "bold green")
     show_counts(done.data.counts())
     state = "New version" if done.new else "Same as version"
-    say(f"\n{state} {done.version.id} in {reading.store}; see {out / 'report.html'}")
+    say(f"\n{state} {done.version.id} in {store}; see {out / 'report.html'}")
     for trainer, command in commands.items():
         say(f"\nTrain with {trainer}:", "bold")
         say("\n".join(f"  {line}" for line in command.splitlines()))
 
 
-def _settings(pairs: list[str], reading: Reading, flags: dict[str, object]) -> dict[str, object]:
+def settings_of(pairs: list[str], reading: Reading, flags: dict[str, object]) -> dict[str, object]:
     """The `--set` pairs, of which a repeated name gives a list, and the flags that were given."""
     given: dict[str, list[str]] = {}
     for name, equals, value in (pair.partition("=") for pair in pairs):

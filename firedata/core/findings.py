@@ -116,7 +116,7 @@ class Kind(Enum):
         "excluded",
         "left out",
         "none",
-        "{image or box|images and boxes} on the exclusion list",
+        "image{s} rejected in a review, or made from one",
     )
     DUPLICATE = "duplicate", "left out", "none", "cop{y|ies} of a better image"
     UNCHECKED = "unchecked", "left out", "none", "image{s} never checked for a class"
@@ -191,7 +191,7 @@ class Kind(Enum):
         "mended",
         "grave",
         "image{s} listed in two splits",
-        "Scores on them are inflated. Run `firedata split`.",
+        "Scores on them are inflated, until each is in one split.",
     )
     RESPELLED = (
         "respelled",
@@ -228,15 +228,15 @@ class Kind(Enum):
         "noted",
         "lesser",
         "image{s} that no split lists, written to train",
-        "Run `firedata split`.",
+        "Give each image a split.",
     )
-    COPY = "copy", "noted", "lesser", "cop{y|ies} of a better image", "Run `firedata dedupe`."
+    COPY = "copy", "noted", "lesser", "cop{y|ies} of a better image", "Keep the best of each."
     LABELS_DISAGREE = (
         "labels-disagree",
         "noted",
         "lesser",
         "cop{y|ies} labelled unlike the best one",
-        "Correct the labels, then run `firedata dedupe`.",
+        "Correct the labels, then drop the copies.",
     )
     UNLABELLED_CLASS = (
         "unlabelled-class",
@@ -260,6 +260,7 @@ class Kind(Enum):
         "source{s} with two classes swapped",
         "Correct its class list, or name its ids with `--classes SOURCE=a,b`.",
     )
+    CORRECTED = "corrected", "noted", "none", "image{s} corrected by a person"
     SUGGESTED = "suggested", "noted", "none", "image{s} labelled in part by a model"
     NOTHING_TO_SUGGEST = "nothing-to-suggest", "noted", "none", "split{s} with nothing to suggest"
     THRESHOLD = "threshold", "noted", "none", "class{es} suggested"
@@ -275,10 +276,9 @@ class Kind(Enum):
         "noted",
         "grave",
         "val or test image{s} sharing a scene with another split",
-        "Scores on them are inflated. Run `firedata split`, with `--keep-test` if val and test "
-        "share scenes.",
+        "Scores on them are inflated, until the dataset is split by scene.",
     )
-    STALE_EXCLUSION = "stale-exclusion", "noted", "none", "exclusion{s} matching nothing"
+    STALE_EXCLUSION = "stale-exclusion", "noted", "none", "decision{s} matching nothing"
     STALE_SCENE = "stale-scene", "noted", "none", "entr{y|ies} of the scenes file matching nothing"
     STALE_ROW = (
         "stale-row",

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+DEFAULT_DECISIONS = "rejects.json"
 DEFAULT_STORE = ".firedata"
 SIDECAR = "firedata.jsonl"
 VIDEO_SUFFIXES = (

@@ -106,7 +106,7 @@ class Sample(Struct, frozen=True, gc=False):
     def model_labelled(self) -> bool:
         """Whether a model made one of its boxes, or found it free of a class."""
         origin = self.origin
-        while origin.parents and origin.step != "suggest":
+        while origin.parents and origin.step not in ("suggest", "accept"):
             origin = origin.parents[0]
         return origin.step == "suggest" or any(box.maker.kind == "model" for box in self.boxes)
 

@@ -1,5 +1,6 @@
 """Pictures with their boxes drawn on, alone or as a contact sheet."""
 
+import colorsys
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -14,10 +15,22 @@ from firedata.imaging.pixels import Array, decode_to, fitted_size, scale_to
 from firedata.runtime.parallel import parallel_map
 
 # Colours that fire, smoke and forest do not have.
-BOX_COLOURS = ((0, 240, 255), (255, 70, 255), (150, 255, 40), (90, 130, 255), (255, 255, 255))
+_FIRST_COLOURS = ((0, 240, 255), (255, 70, 255), (150, 255, 40), (90, 130, 255))
 
 _CELL = 300
 _PAPER = (36, 38, 42)
+
+
+def class_colour(number: int) -> tuple[int, ...]:
+    """The RGB colour of a class id. Past the first few, hues go round by the golden angle."""
+    if number < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[number]
+    rgb = colorsys.hls_to_rgb(number * 0.381966 % 1, (0.6, 0.8, 0.7)[number % 3], 1)
+    return tuple(round(255 * value) for value in rgb)
+
+
+def css_colour(number: int) -> str:
+    return f"#{bytes(class_colour(number)).hex()}"
 
 
 def boxed(
@@ -30,7 +43,7 @@ def boxed(
         x0, y0, x1, y1 = map(
             round, box.moved(width / image.width, height / image.height, 0, 0).xyxy
         )
-        colour = BOX_COLOURS[classes.index(box.label) % len(BOX_COLOURS)]
+        colour = class_colour(classes.index(box.label))
         for gap in range(line):  # Outside the box, so that a small flame still shows.
             first = max(x0 - 1 - gap, 0), max(y0 - 1 - gap, 0)
             cv2.rectangle(

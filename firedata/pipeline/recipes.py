@@ -17,6 +17,9 @@ from firedata.steps.declaration import Step, steps
 _WRITE_OPTIONS = {"to": str, "also": str, "model": Path, "first_id": int}
 
 
+Given = dict[str, tuple[Any, str]]  # Settings as written, each with the folder of its paths.
+
+
 class Call(NamedTuple):
     """One step of a recipe. `declared` is None for a function of the user's own."""
 
@@ -34,6 +37,7 @@ class Recipe(NamedTuple):
     read: dict[str, Any]
     steps: list[Call]
     write: dict[str, Any]
+    given: Given
 
 
 def built_in_recipes() -> dict[str, Path]:
@@ -43,16 +47,25 @@ def built_in_recipes() -> dict[str, Path]:
 
 
 def load_recipe(
-    recipe: StrPath, settings: Mapping[str, Any], own_steps: Mapping[str, StepFunction]
+    recipe: StrPath,
+    settings: Mapping[str, Any],
+    own_steps: Mapping[str, StepFunction],
+    earlier: Given | None = None,
 ) -> Recipe:
     path = Path(recipe) if Path(recipe).is_file() else built_in_recipes().get(str(recipe))
     if path is None:
         raise BadOption(f"No such file, and {unknown('recipe', str(recipe), built_in_recipes())}")
     file = parse_recipe(path)
     file.settings.setdefault("seed", Text("0", str(path), path.parent))
-    given = {name.replace("-", "_"): _as_written(value) for name, value in settings.items()}
-    for name, value in given.items():
-        _set(file, name, Text(value, f"--set {name}", Path.cwd()))
+    new = {
+        name.replace("-", "_"): (_as_written(v), str(Path.cwd())) for name, v in settings.items()
+    }
+    given = {name: value for name, value in (earlier or {}).items() if name not in new} | new
+    if "exclude.file" in given and all(section.name != "exclude" for section in file.steps):
+        names = [*(section.name for section in file.steps), "anchors"]
+        file.steps.insert(names.index("anchors"), Section("exclude", str(path), {}))
+    for name, (value, folder) in given.items():
+        _set(file, name, Text(value, f"--set {name}", Path(folder)))
     seed = typed(file.settings["seed"], int, "seed")
     check_range("seed", seed, -(2**63), 2**63 - 1)
 
@@ -86,8 +99,9 @@ def load_recipe(
     reading = options(file.read, {k: v for k, v in parameters(read).items() if k != "store"})
     if "source" not in reading:
         raise BadOption(f"The recipe {recipe} needs a dataset to read. Pass --set source=DIR.")
-    written = {name: text.value for name, text in file.settings.items()} | given
-    return Recipe(path, file.text, written, seed, reading, calls, writing)
+    written = {name: text.value for name, text in file.settings.items()}
+    written |= {name: value for name, (value, _) in given.items()}
+    return Recipe(path, file.text, written, seed, reading, calls, writing, given)
 
 
 def _as_written(value: Any) -> Any:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from firedata.analysis.leaks import without_leaks
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
-from firedata.core.names import DEFAULT_STORE
+from firedata.core.names import DEFAULT_DECISIONS, DEFAULT_STORE
 from firedata.formats.registry import layout_named
 from firedata.formats.trainers import trainer_files
 from firedata.formats.unchecked import check_trainable
@@ -18,7 +18,7 @@ from firedata.formats.writing import Style, check_root, write_dataset
 from firedata.imaging.digests import file_digest
 from firedata.pipeline.inputs import Inputs, read_inputs
 from firedata.pipeline.own_steps import StepFunction, check_result
-from firedata.pipeline.recipes import Call, Recipe, load_recipe
+from firedata.pipeline.recipes import Call, Recipe, built_in_recipes, load_recipe
 from firedata.reporting.datasheet import datasheet
 from firedata.runtime.outputs import StrPath, check_output
 from firedata.runtime.seals import sealed
@@ -26,6 +26,7 @@ from firedata.runtime.settings import configure
 from firedata.steps.anchoring.models import patched_model
 from firedata.store import history
 from firedata.store.folder import Store
+from firedata.store.last_run import LastRun, last_run, save_last_run
 from firedata.store.manifest import Version
 from firedata.store.objects import keep_scratch_images
 from firedata.store.step_cache import StepCache, cache_key
@@ -41,6 +42,7 @@ class Run(NamedTuple):
     steps_run: list[str]  # The others were taken from the store.
     to: str
     model: Path | None  # The patched copy of the user's model file.
+    out: Path
 
 
 def run(
@@ -60,7 +62,38 @@ def run(
     recipe uses; each takes the dataset and its options and returns a dataset.
     """
     loaded = load_recipe(recipe, settings or {}, steps or {})
-    opened, to = Store(store), loaded.write.get("to", "yolo")
+    return _run(loaded, out, Store(store), overwrite, tag, message)
+
+
+def rerun(
+    out: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    rejects: StrPath | None = None,
+    store: StrPath = DEFAULT_STORE,
+    tag: str | None = None,
+    message: str = "",
+    steps: Mapping[str, StepFunction] | None = None,
+) -> Run:
+    """Make the next version with the recipe and the settings of the store's latest run.
+
+    It applies the decisions in `rejects`, which defaults to the file that the run used, or else to
+    `rejects.json` if there is one. `settings` change those of that run. `out` defaults to its
+    output, which is then replaced unless it has been changed.
+    """
+    last, settings = last_run(opened := Store(store)), dict(settings or {})
+    loaded = load_recipe(last.recipe, settings, steps or {}, last.settings)
+    named = any(step.name == "exclude" and step.options.get("file") for step in loaded.steps)
+    if rejects or (not named and Path(DEFAULT_DECISIONS).is_file()):
+        settings["exclude.file"] = rejects or DEFAULT_DECISIONS
+        loaded = load_recipe(last.recipe, settings, steps or {}, last.settings)
+    return _run(loaded, out or last.out, opened, out is None, tag, message)
+
+
+def _run(
+    loaded: Recipe, out: StrPath, opened: Store, overwrite: bool, tag: str | None, message: str
+) -> Run:
+    to = loaded.write.get("to", "yolo")
     if tag is not None:
         history.check_tag(tag)
     check_root(layout_named(to), to, Path(out).resolve())
@@ -89,10 +122,19 @@ def run(
             settings=loaded.settings,
             seed=loaded.seed,
         )
-        report_key = cache_key(chain.key(len(inputs.steps)), version)
+        # The report tells of this run, though an earlier one may have made the same version.
+        told = replace(
+            version,
+            recipe=loaded.text,
+            settings=loaded.settings,
+            message=message or version.message,
+        )
+        report_key = cache_key(chain.key(len(inputs.steps)), told, opened.root)
         if (page := chain.cache.get_bytes(report_key)) is None:
             just_split = any(step.declared and step.name == "split" for step in loaded.steps)
-            chain.cache.put_bytes(report_key, [page := datasheet(data, version, just_split)])
+            chain.cache.put_bytes(
+                report_key, [page := datasheet(data, told, just_split, opened.root)]
+            )
         data = write_dataset(
             replace(data, inputs=(*data.inputs, *kept)),
             out,
@@ -102,8 +144,13 @@ def run(
             version=version.id,
             extra_files={**files, REPORT: sealed(page, "html")},
         )
+        built_in = built_in_recipes().get(loaded.path.stem) == loaded.path
+        recipe = loaded.path.stem if built_in else str(loaded.path.resolve())
+        save_last_run(LastRun(recipe, str(Path(out).resolve()), loaded.given), opened, job)
     model = model and Path(out, model.name)
-    return Run(version, version.id not in before, data, len(inputs.data), chain.ran, to, model)
+    return Run(
+        version, version.id not in before, data, len(inputs.data), chain.ran, to, model, Path(out)
+    )
 
 
 def named_paths(recipe: Recipe) -> list[Path]:

@@ -20,7 +20,7 @@ _RECIPE = """\
 settings:  # Change any of these for one run with --set name=value.
   source: {source}
   backgrounds:  # A folder of fire-free photos.
-  exclude:  # The list of rejects that `firedata view` writes.
+  exclude:  # The decisions that `firedata view` writes.
   size: 640
   seed: 0
 

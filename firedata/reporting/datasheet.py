@@ -1,21 +1,31 @@
-"""Fill the report's template."""
+"""A dataset's datasheet: its verdict and the evidence for it, on one page."""
 
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from firedata.analysis.audit import Audit, audit, audit_output
+from firedata.analysis.evaluation.evaluate import Evaluation
+from firedata.analysis.labels.checking import Doubted, load_doubts
 from firedata.analysis.verdicts import advice
 from firedata.core.dataset import Dataset
-from firedata.core.findings import by_kind
+from firedata.core.errors import FiredataError
+from firedata.core.findings import Finding, by_kind
+from firedata.core.names import counted
+from firedata.imaging.digests import digests_of
 from firedata.imaging.plots import position_plot, shape_plot, size_plot
-from firedata.imaging.sheets import BOX_COLOURS
-from firedata.reporting.pictures import data_url, galleries, pairs
+from firedata.reporting.album import Album, data_url, name_of
+from firedata.reporting.pictures import Shown, galleries, pairs
+from firedata.reporting.rendering import Listing, fitted, render
 from firedata.runtime.outputs import StrPath, check_output_file, check_unclaimed, write_sealed
 from firedata.steps.anchoring.anchors import STOCK, box_sizes, score
 from firedata.store.manifest import Version
 
-_MOST_TEXT = 20_000  # Characters of any one value; with the row limits, this bounds the page.
+_DOUBTED = 30
 
 
 def report(
@@ -25,58 +35,127 @@ def report(
     size: int = 640,
     group_by: str | None = None,
     scenes: Path | None = None,
+    doubts: StrPath | None = None,
+    scores: StrPath | None = None,
     version: Version | None = None,
+    source: Sequence[str] | None = None,
 ) -> Audit:
-    """Write the datasheet to the HTML file `out`, and return the audit that it shows."""
+    """Write the datasheet to the HTML file `out`, and return the audit that it shows.
+
+    `doubts` is the output of `check-labels`, and `scores` the JSON of `evaluate` or `trial`.
+    `source` are the words that read the dataset in the page's commands, and default to its inputs.
+    """
     check_output_file(out, data.inputs, ".html", ".htm")
     check_unclaimed(out)
+    doubted, scored = (
+        load_doubts(doubts) if doubts else None,
+        _load_scores(scores) if scores else None,
+    )
     found = audit(
         data, size=data.anchors.size if data.anchors else size, group_by=group_by, scenes=scenes
     )
-    write_sealed(out, _page(data, found, version), "html")
+    page = _page(data, found, version, data.inputs if source is None else source, doubted, scored)
+    write_sealed(out, page, "html")
     return found
 
 
-def datasheet(data: Dataset, version: Version, just_split: bool) -> bytes:
+def datasheet(data: Dataset, version: Version, just_split: bool, store: Path) -> bytes:
     """The datasheet of a recipe's result. `just_split` says that its scenes were found afresh."""
-    return _page(
-        data, audit_output(data, data.anchors.size if data.anchors else 640, just_split), version
+    found = audit_output(data, data.anchors.size if data.anchors else 640, just_split)
+    return _page(data, found, version, [version.id, "--store", str(store)], None, None)
+
+
+def _load_scores(file: StrPath) -> Evaluation:
+    try:
+        return msgspec.json.decode(Path(file).read_bytes(), type=Evaluation)
+    except msgspec.DecodeError as error:
+        raise FiredataError(f"{file} is not the --json of `evaluate` or `trial`: {error}") from None
+
+
+def _page(
+    data: Dataset,
+    found: Audit,
+    version: Version | None,
+    source: Sequence[str],
+    doubted: Mapping[str, Doubted] | None,
+    scores: Evaluation | None,
+) -> bytes:
+    album, names = Album(data.classes), {s.image.shown: name_of(s) for s in data.samples}
+    folders = [f"{folder}/" for folder in data.inputs]
+
+    def listings(prefix: str, findings: Sequence[Finding]) -> list[Listing]:
+        return [
+            Listing(
+                f"{prefix}-{kind.value}",
+                kind.counted(len(group)),
+                [
+                    (names.get(f.file) or _relative(f.file, folders), _relative(f.detail, folders))
+                    for f in group
+                ],
+            )
+            for kind, group in by_kind(findings).items()
+        ]
+
+    open_findings = set(found.open_findings)
+    pictured, doubts = _doubted(data, doubted, album) if doubted is not None else (None, [])
+    faults, notes, doubts = fitted(
+        listings("fault", found.open_findings),
+        listings("note", [finding for finding in found.findings if finding not in open_findings]),
+        doubts,
     )
-
-
-def _page(data: Dataset, found: Audit, version: Version | None) -> bytes:
-    import jinja2
-
-    environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["n"] = "{:,}".format
-    environment.filters["short"] = _short
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    sources = dict.fromkeys(s.root.source for s in data.real())
-    page = template.render(
-        title=", ".join(sources),
+    return render(
+        "page.html",
+        title=", ".join(dict.fromkeys(sample.root.source for sample in data.real())),
         audit=found,
-        advice=advice(found.open_findings),
-        findings=by_kind(found.findings),
+        advice=advice(found, source),
+        source=shlex.join(source),
+        faults=faults,
+        notes=notes,
+        doubts=doubts,
+        doubted=pictured,
+        scores=scores,
+        misses=_misses(data, scores, album) if scores and scores.results else [],
         version=version,
-        colours=["rgb({},{},{})".format(*colour) for colour in BOX_COLOURS],
         plots=_plots(data, found.size),
         anchors=_anchors(data),
-        galleries=galleries(data),
-        pairs=pairs(data, found),
-        most_text=_MOST_TEXT,
+        together=pairs(data, found, album),
+        galleries=galleries(data, album),
+        album=album,
     )
-    return page.encode(errors="replace")
 
 
-def _short(text: object, most: int = 160) -> str:
-    """Cut from the middle: the end of a path says the most."""
-    whole = str(text)
-    return whole if len(whole) <= most else f"{whole[: most // 4]}…{whole[-(most * 3 // 4) :]}"
+def _relative(text: str, folders: Sequence[str]) -> str:
+    """Less the folder of the one source, which tells its files apart no better."""
+    return text.replace(folders[0], "") if len(folders) == 1 else text
+
+
+def _doubted(
+    data: Dataset, doubted: Mapping[str, Doubted], album: Album
+) -> tuple[Shown, list[Listing]]:
+    real = data.real()
+    samples = dict(zip(digests_of([sample.image for sample in real]), real, strict=True))
+    rows = [
+        (samples[digest], image, f"{image.score:.2f} {'; '.join(f.told() for f in image.faults)}")
+        for digest, image in doubted.items()
+        if digest in samples
+    ]
+    pictures = [
+        (album.picture(sample, [fault.fix for fault in image.faults if fault.fix]), note)
+        for sample, image, note in rows[:_DOUBTED]
+    ]
+    named = [(name_of(sample), note) for sample, _, note in rows]
+    return Shown(len(rows), pictures), [
+        Listing("doubts", counted(len(rows), "doubted image{s}"), named)
+    ]
+
+
+def _misses(data: Dataset, scores: Evaluation, album: Album) -> list[Any]:
+    samples = {sample.name: sample for sample in data.samples}
+    return [
+        (album.picture(samples[miss.name], miss.found), counted(miss.missed, "box{es} missed"))
+        for miss in scores.results[-1].worst_misses
+        if miss.name in samples
+    ]
 
 
 def _plots(data: Dataset, size: int) -> dict[str, str]:

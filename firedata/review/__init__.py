@@ -1,1 +1,1 @@
-"""Inspect a dataset in FiftyOne, and bring the reviewer's rejects back."""
+"""Review a dataset in FiftyOne or a labelling tool, and record what the person decides."""

@@ -1,11 +1,11 @@
 """Import FiftyOne with usage tracking off, and with a MongoDB to talk to."""
 
-import atexit
 import json
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from functools import cache
@@ -13,11 +13,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from firedata.core.errors import FiredataError
 
 LOOPBACK = "127.0.0.1"
 
-_START_SECONDS = 60
+_START_SECONDS = 30
 
 
 @cache
@@ -43,7 +45,7 @@ def fiftyone() -> Any:
         except ServiceExecutableNotFound:
             port = _mongod(Path(f"{fo.config.database_dir}-firedata"))
             # The App's server is another process, and reads the environment.
-            fo.config.database_uri = f"mongodb://{LOOPBACK}:{port}"
+            fo.config.database_uri = f"mongodb://{LOOPBACK}:{port}/?journal=true"
             os.environ["FIFTYONE_DATABASE_URI"] = fo.config.database_uri
     return fo
 
@@ -57,30 +59,51 @@ def _mongod(folder: Path) -> int:
             "with `conda install -c conda-forge mongodb`, or set FIFTYONE_DATABASE_URI to a "
             "running server."
         )
+    import fcntl  # FiftyOne has its own MongoDB wherever this is lacking.
+
     folder.mkdir(parents=True, exist_ok=True)
-    port_file, log = folder / "port", folder / "mongod.log"
-    with suppress(OSError, ValueError):
-        port = int(port_file.read_text())
-        if (folder / "mongod.lock").read_text() and _answers(port):
-            return port
+    fcntl.flock(os.open(folder / "users", os.O_CREAT | os.O_RDWR), fcntl.LOCK_SH)
+    with FileLock(folder / "starting"):
+        with suppress(OSError, ValueError):
+            port = int((folder / "port").read_text())
+            if (folder / "mongod.lock").read_text() and _answers(port):
+                return port
+        return _started(program, folder)
+
+
+def _started(program: str, folder: Path) -> int:
     with socket.create_server((LOOPBACK, 0)) as probe:
-        port = int(probe.getsockname()[1])
+        port, log = int(probe.getsockname()[1]), folder / "mongod.log"
     options = {"--dbpath": folder, "--logpath": log, "--bind_ip": LOOPBACK, "--port": port}
-    command = [program, "--logappend", *(str(word) for pair in options.items() for word in pair)]
-    command += ["--nounixsocket"] if os.name == "posix" else []
-    # In a session of its own, Ctrl-C does not stop it before the tags are saved.
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    words = [str(word) for pair in options.items() for word in pair]
+    keeper = [
+        sys.executable,
+        "-I",
+        str(Path(__file__).with_name("keeper.py")),
+        str(folder / "users"),
+    ]
+    # In a session of its own, Ctrl-C does not stop it before the decisions are saved.
+    subprocess.Popen(
+        [*keeper, program, "--logappend", "--nounixsocket", *words],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
     )
-    atexit.register(process.wait)
-    atexit.register(process.terminate)
     deadline = time.monotonic() + _START_SECONDS
     while not _answers(port):
-        if process.poll() is not None or time.monotonic() > deadline:
+        if time.monotonic() > deadline:
             raise FiredataError(f"{program} did not start. Its log is {log}.")
         time.sleep(0.1)
-    port_file.write_text(str(port))
+    (folder / "port").write_text(str(port))
     return port
+
+
+def own_folder() -> Path:
+    """Where firedata keeps its files among FiftyOne's."""
+    folder = Path(fiftyone().config.default_dataset_dir, "firedata").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _answers(port: int) -> bool:

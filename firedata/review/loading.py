@@ -5,36 +5,34 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from firedata.analysis.audit import Audit, audit
-from firedata.core.boxes import Box, Rect
+from msgspec.structs import replace
+
+from firedata.analysis.audit import audit
+from firedata.analysis.family import parents_of
+from firedata.analysis.labels.checking import Doubted, load_doubts
 from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding
 from firedata.core.paths import stem_of, suffix_of
 from firedata.core.samples import ImageFile, Sample
 from firedata.formats.predictions.reading import read_predictions
-from firedata.imaging.digests import digest_of, identified
+from firedata.imaging.digests import digest_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
 from firedata.imaging.probe import SUFFIXES
-from firedata.imaging.sheets import BOX_COLOURS
-from firedata.review.database import fiftyone
-from firedata.review.tags import (
-    KEY,
-    REJECT,
-    TRUTH,
-    key_of,
-    listed_keys,
-    reviewer_tags,
-    without_digest,
-)
+from firedata.review.database import fiftyone, own_folder
+from firedata.review.documents import PROPOSED, detection, fields_for
+from firedata.review.states import state_of
+from firedata.review.syncing import OURS, Syncer, decisions_in, file_of, locked, remember
+from firedata.review.workspace import arrange, declare_fields
 from firedata.runtime.outputs import StrPath
-from firedata.steps.cleaning.rejects import exclusion_for
+from firedata.steps.deciding.applying import with_identities
+from firedata.steps.deciding.record import Record
 
 _BROWSER_FORMATS = frozenset({"jpeg", "png", "webp", "bmp"})
-_OURS = "firedata"  # In a dataset's info.
 
 
 def to_fiftyone(
@@ -43,134 +41,146 @@ def to_fiftyone(
     *,
     predictions: Sequence[StrPath] = (),
     rejects: StrPath | None = None,
+    doubts: StrPath | None = None,
 ) -> Any:
-    """The dataset as a persistent `fiftyone.Dataset`, with its audit and saved views.
+    """The dataset as a persistent `fiftyone.Dataset`, with its audit and its queues.
 
-    One that firedata made under that name is rebuilt, and its tags are kept. What the exclusion
-    list `rejects` names is tagged `reject`.
+    It shows the decisions file `rejects`, which defaults to the one that it showed before. One that
+    firedata made under that name is rebuilt, once its changes are saved. `doubts` is a folder or
+    JSON file from `check-labels`.
     """
-    fo = fiftyone()
-    name = name or _name_for(data)
-    tags: dict[str, set[str]] = defaultdict(set)
-    if fo.dataset_exists(name):
-        earlier = fo.load_dataset(name)
-        if _OURS not in earlier.info:
-            raise FiredataError(f"FiftyOne has another dataset called {name}. Pass another --name.")
-        tags.update({key: set(kept) for key, kept in earlier.info[_OURS]})
-        tags.update(reviewer_tags(earlier))
-    for key in listed_keys(Path(rejects)) if rejects else ():
-        tags[key].add(REJECT)
-    media = Path(fo.config.default_dataset_dir, "firedata-media")
-    data = identified(data)
-    for sample in data.samples:
-        for key in (key_of(exclusion_for(sample, box)) for box in (None, *sample.boxes)):
-            if tags and (older := tags.pop(without_digest(key), None)):
-                tags[key] |= older
-    samples = _samples(data, audit(data), tags, media)
+    fo, name, doubted = fiftyone(), name or name_for(data), load_doubts(doubts)
+    data = with_identities(data)
+    data, facts = _with_facts(data, doubted)
     for number, path in enumerate(predictions, 1):
         found = read_predictions(Path(path), data, data.samples).by_image
-        for ours, theirs in zip(data.samples, samples, strict=True):
-            boxes = [
-                fo.Detection(
-                    label=b.label, bounding_box=_shares(b.xyxy, ours.image), confidence=b.score
-                )
-                for b in found.get(ours.name, ())
-            ]
-            theirs[f"predictions_{number}".removesuffix("_1")] = fo.Detections(detections=boxes)
-    # The old dataset, with its tags, goes only once the new one is whole.
-    dataset = fo.Dataset()
-    dataset.add_samples(samples, progress=False)
-    shown = {s[KEY] for s in samples} | {box[KEY] for s in samples for box in s[TRUTH].detections}
-    dataset.info = {_OURS: [[key, sorted(kept)] for key, kept in tags.items() if key not in shown]}
-    dataset.classes = {TRUTH: list(data.classes)}
-    _save_views(dataset)
-    colours = zip((TRUTH, "predictions", "outlines"), BOX_COLOURS, strict=False)
-    dataset.app_config.color_scheme = fo.ColorScheme(
-        opacity=1,
-        fields=[{"path": path, "fieldColor": f"#{bytes(rgb).hex()}"} for path, rgb in colours],
-    )
-    dataset.save()
-    dataset.persistent = True
-    if fo.dataset_exists(name):
-        fo.delete_dataset(name)
-    dataset.name = name
+        for sample, own in zip(data.samples, facts, strict=True):
+            boxes = [detection(box, sample.image) for box in found.get(sample.name, ())]
+            own[f"predictions_{number}".removesuffix("_1")] = fo.Detections(detections=boxes)
+    with locked():
+        earlier = fo.load_dataset(name, reload=True) if fo.dataset_exists(name) else None
+        if earlier is not None and OURS not in earlier.info:
+            raise FiredataError(f"FiftyOne has another dataset called {name}. Pass another --name.")
+        before = None if earlier is None else file_of(earlier)
+        unnamed = own_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+        file = Path(rejects).resolve() if rejects else before or unnamed
+        kin = [
+            d
+            for d in map(fo.load_dataset, fo.list_datasets(tags=OURS))
+            if file_of(d) in (file, before)
+        ]
+        for other in kin:  # A killed viewer may have left changes there.
+            Syncer(other, file_of(other) or file).sync()
+        record = Record(decisions_in(file))
+        dataset = fo.Dataset(name, persistent=True) if earlier is None else earlier
+        dataset.tags, dataset.info = (
+            [OURS],
+            {OURS: {"file": str(file), "classes": list(data.classes)}},
+        )
+        dataset.clear()
+        _fill(dataset, data, facts, record)
+        arrange(dataset, data.classes)
+        for other in kin:
+            for view in set(other.list_saved_views()) - set(dataset.list_saved_views()):
+                stages = other.load_saved_view(view)._serialize()
+                with suppress(ValueError):  # It may use a field that this dataset lacks.
+                    dataset.save_view(view, fo.DatasetView._build(dataset, stages))
     return dataset
 
 
-def _name_for(data: Dataset) -> str:
+def name_for(data: Dataset) -> str:
     place = hashlib.sha256(os.fsencode("\n".join(data.inputs))).hexdigest()[:6]
     label = Path(data.inputs[0]).name if data.inputs else "dataset"
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', label).strip('-')[:60] or 'dataset'}-{place}"
 
 
-def _samples(data: Dataset, found: Audit, tags: Mapping[str, set[str]], media: Path) -> list[Any]:
-    fo = fiftyone()
-    scenes = {path: n for n, group in enumerate(found.scene_groups) for path in group}
+def _fill(dataset: Any, data: Dataset, facts: Sequence[dict[str, Any]], record: Record) -> None:
+    fo, samples, states = fiftyone(), [], []
+    media = Path(fo.config.default_dataset_dir, "firedata-media")
+    dataset.delete_sample_fields(
+        [f for f in dataset.get_field_schema() if f.startswith("predictions")]
+    )
+    if not dataset.has_field(PROPOSED):
+        dataset.delete_sample_fields(
+            [f for f in ("parents", "findings", "details") if dataset.has_field(f)]
+        )
+        declare_fields(dataset)
+    for sample, own in zip(data.samples, facts, strict=True):
+        image, decisions = sample.image, record.about(sample)
+        states.append(state_of(sample, decisions, data.classes))
+        metadata = fo.ImageMetadata(width=image.width, height=image.height, size_bytes=image.nbytes)
+        fields = own | fields_for(sample, decisions, states[-1], {})
+        samples.append(fo.Sample(_browsable(image, media), metadata=metadata, **fields))
+    keys = dataset.add_samples(samples, progress=False)
+    remember(dataset, zip(keys, data.samples, states, strict=True))
+
+
+def _with_facts(
+    data: Dataset, doubted: Mapping[str, Doubted]
+) -> tuple[Dataset, list[dict[str, Any]]]:
+    """The dataset with a scene for each image, and the fields that a reviewer cannot change."""
+    found, parents, children = audit(data), parents_of(data.samples), defaultdict(list)
+    names = {sample.image.shown: sample.name for sample in data.samples}
+    scenes = {path: names[group[0]] for group in found.scene_groups for path in group}
     copies = {path: n for n, group in enumerate(found.duplicate_groups) for path in group}
     leaked = {path for leak in found.leaks for path in (leak.image, leak.relative)}
     by_stem = defaultdict(list)  # A finding names the image, or its label file.
     for finding in found.findings:
         by_stem[stem_of(finding.file)].append(finding)
-    samples = []
+    parent_names = {
+        n: [p if isinstance(p, str) else p.name for p in own] for n, own in parents.items()
+    }
+    for child, own in parent_names.items():
+        for parent in own:
+            children[parent].append(child)
+    samples, facts = [], []
     for sample in data.samples:
-        path, image, key = sample.image.shown, sample.image, key_of(exclusion_for(sample))
+        path = sample.image.shown
         findings = _own(by_stem[stem_of(path)], path)
-        leaves = sample.origin.leaves() if sample.generated else ()
-        fields = {
-            "name": sample.name,
-            "origin": sample.origin.kind,
-            "source": sample.root.source,
-            "scene": sample.scene or (f"scene {scenes[path]}" if path in scenes else sample.name),
-            "parents": [leaf.file for leaf in leaves],
-            "findings": sorted({finding.kind.value for finding in findings}),
-            "details": [finding.detail for finding in findings if finding.detail],
-            "leak": path in leaked,
-            "duplicate_group": copies.get(path, -1),
-            TRUTH: fo.Detections(detections=[_detection(b, sample, tags) for b in sample.boxes]),
-            "outlines": fo.Polylines(
-                polylines=[_outline(b, image) for b in sample.boxes if b.polygons]
-            ),
-            KEY: key,
-        }
-        samples.append(
-            fo.Sample(
-                _browsable(image, media),
-                [sample.subset, *sorted(tags.get(key, ()))],
-                fo.ImageMetadata(width=image.width, height=image.height, size_bytes=image.nbytes),
-                **fields,
-            )
+        samples.append(replace(sample, scene=sample.scene or scenes.get(path, sample.name)))
+        facts.append(
+            {
+                "name": sample.name,
+                "origin": sample.origin.kind,
+                "source": sample.root.source,
+                "parents": parent_names.get(sample.name, []),
+                "children": children[sample.name],
+                "descendants": len(children[sample.name]),
+                "findings": sorted({finding.kind.value for finding in findings}),
+                "details": [finding.detail for finding in findings if finding.detail],
+                "leak": path in leaked,
+                "duplicate_group": copies.get(path, -1),
+                "least_confidence": min(
+                    (b.score for b in sample.boxes if b.score is not None), default=None
+                ),
+            }
+            | _doubt_fields(sample, doubted.get(digest_of(sample.image)) if doubted else None)
         )
-    return samples
+    return data.with_samples(samples), facts
+
+
+def _doubt_fields(sample: Sample, doubted: Doubted | None) -> dict[str, Any]:
+    if doubted is None:
+        return {"faults": []}
+    faults = [fault for fault in doubted.faults if fault.score >= doubted.faults[0].score / 2]
+    proposals = [
+        detection(
+            shown,
+            sample.image,
+            confidence=fault.score,
+            fault=fault.kind,
+            box_id=(fault.box or shown).id,
+        )
+        for fault in faults
+        if (shown := fault.fix or (fault.box and replace(fault.box, label="delete")))
+    ]
+    fields = {"doubt": doubted.score, "faults": [fault.told() for fault in faults]}
+    return fields | {PROPOSED: fiftyone().Detections(detections=proposals)}
 
 
 def _own(findings: Sequence[Finding], path: str) -> list[Finding]:
     """Of the findings with an image's stem, all but those about another image."""
     return [f for f in findings if f.file == path or suffix_of(f.file) not in SUFFIXES]
-
-
-def _shares(xyxy: Rect, image: ImageFile) -> list[float]:
-    x0, y0, x1, y1 = xyxy
-    return [x0 / image.width, y0 / image.height, (x1 - x0) / image.width, (y1 - y0) / image.height]
-
-
-def _detection(box: Box, sample: Sample, tags: Mapping[str, set[str]]) -> Any:
-    key = key_of(exclusion_for(sample, box))
-    return fiftyone().Detection(
-        label=box.label,
-        bounding_box=_shares(box.xyxy, sample.image),
-        tags=sorted(tags.get(key, ())),
-        iscrowd=box.crowd,
-        difficult=box.difficult,
-        **{KEY: key},
-    )
-
-
-def _outline(box: Box, image: ImageFile) -> Any:
-    points = [
-        [(x / image.width, y / image.height) for x, y in zip(part[::2], part[1::2], strict=True)]
-        for part in box.polygons
-    ]
-    return fiftyone().Polyline(label=box.label, points=points, closed=True)
 
 
 def _browsable(image: ImageFile, media: Path) -> str:
@@ -189,18 +199,3 @@ def _browsable(image: ImageFile, media: Path) -> str:
         export_image(image, str(part := copy.with_suffix(f".{os.getpid()}")), file_format)
         part.replace(copy)
     return str(copy)
-
-
-def _save_views(dataset: Any) -> None:
-    field = fiftyone().ViewField
-    views = {
-        "leaks": dataset.match(field("leak")).sort_by("scene"),
-        "duplicates": dataset.match(field("duplicate_group") >= 0).sort_by("duplicate_group"),
-        "findings": dataset.match({"findings.0": {"$exists": True}}),
-        "generated": dataset.match(field("origin") != "real"),
-        "rejected": dataset.match(
-            {"$or": [{"tags": REJECT}, {f"{TRUTH}.detections.tags": REJECT}]}
-        ),
-    }
-    for name, view in views.items():
-        dataset.save_view(name, view)

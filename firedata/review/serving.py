@@ -4,46 +4,41 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError, check_range
 from firedata.review.database import LOOPBACK, fiftyone
-from firedata.review.loading import to_fiftyone
-from firedata.review.tags import save_rejects
-from firedata.runtime.outputs import StrPath, check_output_file
+from firedata.review.syncing import Syncer
 
-_SAVE_EVERY_SECONDS = 2
+_SAVE_EVERY_SECONDS = 0.3
 _GRACE_SECONDS = 2
 
 
-def view(
-    data: Dataset,
-    *,
-    name: str | None = None,
-    predictions: Sequence[StrPath] = (),
-    rejects: StrPath = "rejects.json",
-    port: int = 5151,
-    browser: bool = True,
-    ready: Callable[[str], None] = print,
-) -> int:
-    """Open the App on loopback, and block until Ctrl-C. `ready` is given its address.
-
-    What the reviewer tags `reject` is saved to `rejects` as they work. Returns its length.
-    """
+def check_port(port: int) -> None:
     check_range("--port", port, 1, 65535)
-    check_output_file(rejects, data.inputs, ".json")
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
         raise FiredataError(f"Port {port} cannot be used: {error}. Pass another --port.") from None
-    dataset = to_fiftyone(data, name, predictions=predictions, rejects=rejects)
+
+
+def serve(
+    dataset: Any,
+    file: Path,
+    port: int,
+    browser: bool,
+    ready: Callable[[str], None],
+    warn: Callable[[str], None],
+) -> int:
+    """Serve a dataset from `to_fiftyone` until Ctrl-C. Returns the number of decisions."""
     # A remote session opens no browser, and would explain how to reach it from another machine.
     logging.getLogger("fiftyone").setLevel(logging.ERROR)
     session = fiftyone().launch_app(dataset, port=port, address=LOOPBACK, remote=True, auto=False)
+    syncer, trouble = Syncer(dataset, file), ""
     try:
         if browser:
             import webbrowser
@@ -53,8 +48,15 @@ def view(
             ready(f"http://{LOOPBACK}:{port}")
             while True:
                 time.sleep(_SAVE_EVERY_SECONDS)
-                save_rejects(dataset, rejects)
-        return save_rejects(dataset, rejects)
+                try:
+                    if syncer.sync():
+                        session.refresh()
+                    trouble = ""
+                except (FiredataError, OSError) as error:
+                    if trouble != (trouble := str(error)):
+                        warn(f"{trouble}. What you do in the App is kept until that is mended.")
+        syncer.sync()
+        return len(syncer.decisions)
     finally:
         _close(session, port)
 

@@ -1,4 +1,4 @@
-"""Apply a reviewer's list of rejects."""
+"""Apply a reviewer's decisions."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,13 +7,16 @@ from firedata.core.dataset import Dataset
 from firedata.steps.declaration import Option, step
 
 
-@step("Leave out rejected images and boxes.", panel="Read and clean", forecast="run")
+@step("Apply a review: its rejects and corrections.", panel="Read and clean", forecast="run")
 def exclude(
     data: Dataset,
     *,
-    file: Annotated[Path | None, Option("The list of rejects that `view` writes.")] = None,
+    file: Annotated[Path | None, Option("The decisions that `view` writes.")] = None,
 ) -> Dataset:
-    """Leave out the images and boxes listed in `file`, and all that was generated from them."""
-    from firedata.steps.cleaning.rejects import without_rejects
+    """Leave out what `file` rejects, and correct the labels as it says.
 
-    return data if file is None else without_rejects(data, file)
+    All that was generated from a rejected or corrected image is left out too.
+    """
+    from firedata.steps.deciding.applying import with_decisions
+
+    return data if file is None else with_decisions(data, Path(file))

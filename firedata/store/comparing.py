@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from firedata.core.boxes import Box, edge_gap, iou
 from firedata.core.dataset import Dataset
-from firedata.core.samples import Sample
+from firedata.core.samples import Origin, Sample
 from firedata.store.objects import with_digests
 
 
@@ -33,6 +33,7 @@ class Diff(Struct, frozen=True):
     class_counts: dict[str, tuple[int, int]]
     class_order_changed: bool
     anchors_changed: bool
+    by_a_person: list[str]  # The images that a person corrected or accepted since, in a review.
 
 
 def diff(before: Dataset, after: Dataset) -> Diff:
@@ -73,7 +74,16 @@ def diff(before: Dataset, after: Dataset) -> Diff:
         class_counts={label: (was[label], now[label]) for label in before.classes + after.classes},
         class_order_changed=before.classes != after.classes,
         anchors_changed=before.anchors != after.anchors,
+        by_a_person=[b.name for a, b in pairs if _reviews(b) and _reviews(a) != _reviews(b)],
     )
+
+
+def _reviews(sample: Sample) -> list[Origin]:
+    steps, origin = [], sample.origin
+    while origin.kind != origin.step:
+        steps += [origin] if origin.step in ("correct", "accept") else []
+        origin = origin.parents[0]
+    return steps
 
 
 def _labels(sample: Sample) -> list[object]:

@@ -39,7 +39,7 @@ def _by_content(value: Any) -> Any:
 @cache
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
-    files = sorted(p for p in package.rglob("*") if p.suffix in (".py", ".json", ".html"))
+    files = sorted(p for p in package.rglob("*") if p.suffix in (".py", ".json", ".html", ".js"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 

@@ -13,6 +13,7 @@ from firedata.analysis.evaluation.scores import (
     average_precisions,
     mean_ap,
 )
+from firedata.core.boxes import Box
 from firedata.core.findings import Finding
 from firedata.core.randomness import rng_for
 from firedata.core.samples import Sample
@@ -20,6 +21,17 @@ from firedata.formats.predictions.reading import Predictions
 from firedata.imaging.pixels import Array
 
 Interval = tuple[float, float]
+
+
+_WORST = 12
+
+
+class Miss(Struct, frozen=True):
+    """An image with `missed` true boxes at the best F1, and what was `found` there."""
+
+    name: str
+    missed: int
+    found: list[Box]
 
 
 class Scores(Struct, frozen=True):
@@ -42,6 +54,7 @@ class Scores(Struct, frozen=True):
     map50_gain_interval: Interval | None  # Of the gain over the first set of predictions.
     other_images: int  # Images with predictions that are not in the split.
     findings: list[Finding]  # What was mended, left out or noticed in the predictions.
+    worst_misses: list[Miss]
 
 
 def has_box_to_find(samples: Sequence[Sample]) -> bool:
@@ -74,6 +87,7 @@ class Scorer:
         drawn = np.array([mean_ap(every, draw[self._scene_of]) for draw in self._draws]).reshape(
             -1, 2
         )
+        missed = sweep.errors(best.confidence)[0]
         has_small = not np.isnan(small_map[0])
         scores = Scores(
             predictions=name,
@@ -96,6 +110,15 @@ class Scorer:
             map50_gain_interval=None,
             other_images=found.other_images,
             findings=found.findings,
+            worst_misses=[
+                Miss(
+                    own,
+                    int(missed[item]),
+                    [b for b in found.by_image.get(own, ()) if (b.score or 0) >= best.confidence],
+                )
+                for item in np.argsort(-missed, kind="stable")[:_WORST]
+                if missed[item] and (own := samples[item].name)
+            ],
         )
         return scores, drawn, every
 

@@ -14,7 +14,7 @@ from firedata.core.boxes import Box, iou
 from firedata.core.samples import Sample
 from firedata.core.sightings import overlaps
 
-_LEAST_CHANCE = 0.1
+_LEAST_CHANCE = 0.03
 
 FaultKind = Literal["missing-box", "not-negative", "box-on-nothing", "wrong-class", "misplaced-box"]
 
@@ -26,6 +26,11 @@ class Fault(Struct, frozen=True):
     score: float
     box: Box | None
     fix: Box | None
+
+    def told(self) -> str:
+        """As in `wrong-class: fire > smoke`."""
+        labels = dict.fromkeys(box.label for box in (self.box, self.fix) if box)
+        return f"{self.kind}: {' > '.join(labels)}"
 
 
 def faults_in(

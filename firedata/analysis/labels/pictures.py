@@ -15,10 +15,7 @@ _SIDE = 360
 
 def doubt_sheet(worst: Sequence[tuple[Sample, Fault]], first: int) -> bytes:
     """A PNG of images whose ranks start at `first`. A doubted box is magenta and its fix green."""
-    captions = []
-    for rank, (_, fault) in enumerate(worst, first):
-        labels = dict.fromkeys(box.label for box in (fault.box, fault.fix) if box)
-        captions.append(f"{rank}. {fault.kind}: {' > '.join(labels)}")
+    captions = [f"{rank}. {fault.told()}" for rank, (_, fault) in enumerate(worst, first)]
     return sheet(parallel_map(_picture, worst, "Drawing"), captions, 5, _SIDE)
 
 

@@ -19,6 +19,11 @@ from firedata.imaging.digests import digests_of
 _BY_HAND = "by hand: "  # How a recorded scene starts if a person named it.
 
 
+def by_hand(name: str) -> str:
+    """The recorded scene of an image that a person put under a name."""
+    return _BY_HAND + name.removeprefix(_BY_HAND)
+
+
 def ruling_on(sample: Sample) -> str | None:
     """The sample's recorded scene, if a person named it."""
     return sample.scene if (sample.scene or "").startswith(_BY_HAND) else None
@@ -60,7 +65,7 @@ def with_rulings(data: Dataset, file: Path | None) -> Dataset:
             findings.append(Finding(Kind.STALE_SCENE, str(file), entry))
         elif (other := names.setdefault(min(found), name)) != name:
             raise BadOption(f"{file}: {entry}, or an equal file, is in both {other} and {name}.")
-    scenes = {s.name: _BY_HAND + names[d] for s, d in zip(real, digests, strict=True) if d in names}
+    scenes = {s.name: by_hand(names[d]) for s, d in zip(real, digests, strict=True) if d in names}
     samples = (
         replace(s, scene=scenes.get(s.name, s.scene and s.scene.removeprefix(_BY_HAND)))
         for s in data.samples

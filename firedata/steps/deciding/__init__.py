@@ -1,0 +1,1 @@
+"""Apply what a person decided in a review."""
