@@ -68,7 +68,7 @@ class Viewer:
         count.wait_for()
         if (advertisement := self.page.get_by_text("Dismiss")).count():
             advertisement.click()
-        return int(count.inner_text().split()[0])
+        return int(count.inner_text().split()[0].replace(",", ""))
 
     def open(self, place, mode="explore"):
         self.part("fo-grid").locator("[data-cy=looker]").nth(place).click()

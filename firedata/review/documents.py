@@ -75,9 +75,13 @@ def state_in(document: Document, image: ImageFile) -> tuple[State, bool]:
             marks[outline["box_id"]], carried = replace(mark, tags=mark.tags | _tags(outline)), True
     for proposal in _labels(document, PROPOSED):
         if (FIX in tags or ACCEPT in _tags(proposal)) and (mark := _mark(proposal, image)):
-            marks[proposal["box_id"]], carried = replace(mark, tags=frozenset()), True
-            if proposal["fault"] == "box-on-nothing":
-                del marks[proposal["box_id"]]
+            name, fault, carried = proposal["box_id"], proposal["fault"], True
+            if fault == "box-on-nothing":
+                marks.pop(name, None)
+            elif fault != "wrong-class":
+                marks[name] = Mark(mark.label, mark.xyxy)
+            elif name in marks:
+                marks[name] = replace(marks[name], label=mark.label)
         elif REJECT in _tags(proposal):
             tags, carried = tags | {ACCEPT}, True
     if FIX in tags:

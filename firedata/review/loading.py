@@ -163,17 +163,18 @@ def _doubt_fields(sample: Sample, doubted: Doubted | None) -> dict[str, Any]:
     if doubted is None:
         return {"faults": []}
     faults = [fault for fault in doubted.faults if fault.score >= doubted.faults[0].score / 2]
-    proposals = [
-        detection(
-            shown,
-            sample.image,
-            confidence=fault.score,
-            fault=fault.kind,
-            box_id=(fault.box or shown).id,
-        )
-        for fault in faults
-        if (shown := fault.fix or (fault.box and replace(fault.box, label="delete")))
-    ]
+    gap, proposals = max(sample.image.width, sample.image.height) / 60, []
+    for fault in faults:
+        if box := fault.fix or (fault.box and replace(fault.box, label="delete")):
+            if fault.box and box.xyxy == fault.box.xyxy:  # It would lie hidden under that label.
+                x0, y0, x1, y1 = box.xyxy
+                box = replace(box, xyxy=(x0 - gap, y0 - gap, x1 + gap, y1 + gap))
+            facts = {
+                "confidence": fault.score,
+                "fault": fault.kind,
+                "box_id": (fault.box or box).id,
+            }
+            proposals.append(detection(box, sample.image, **facts))
     fields = {"doubt": doubted.score, "faults": [fault.told() for fault in faults]}
     return fields | {PROPOSED: fiftyone().Detections(detections=proposals)}
 

@@ -52,7 +52,7 @@ def arrange(dataset: Any, classes: tuple[str, ...]) -> None:
                 "default": classes[0],
                 "attributes": [],
             },
-            "tags": tags | {"values": [ACCEPT, FIX, REJECT]},
+            "tags": tags | {"values": [ACCEPT, REJECT]},
             "checked": tags | {"values": list(classes)},
             "scene": {"type": "str", "component": "text"},
         }
@@ -102,6 +102,8 @@ def _lay_out(dataset: Any, classes: tuple[str, ...]) -> None:
 def _queues(dataset: Any) -> dict[str, Any]:
     field, verdicts = fiftyone().ViewField, [ACCEPT, FIX, REJECT]
     waiting = dataset.match({"tags": {"$nin": verdicts}})
+    # A pasted object is the likeliest to be wrong, and a fault costs more where it was copied.
+    risk = field("origin").is_in(["fused", "plume"]).if_else(1000, 0) + field("descendants")
     return {
         "doubted": waiting.match({"doubt": {"$gt": 0}, "judged": False}).sort_by(
             "doubt", reverse=True
@@ -114,9 +116,7 @@ def _queues(dataset: Any) -> dict[str, Any]:
         "leaks": waiting.match(field("leak")).sort_by("scene"),
         "duplicates": waiting.match(field("duplicate_group") >= 0).sort_by("duplicate_group"),
         "findings": waiting.match({"findings.0": {"$exists": True}}),
-        "generated": waiting.match(field("origin") != "real").sort_by(
-            [("descendants", -1), ("name", 1)]
-        ),
+        "generated": waiting.match(field("origin") != "real").sort_by(risk, reverse=True),
         "rejected": dataset.match(
             {"$or": [{"tags": REJECT}, {f"{TRUTH}.detections.tags": REJECT}]}
         ),
