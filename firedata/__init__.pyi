@@ -56,6 +56,7 @@ from .steps.exclude import exclude as exclude
 from .steps.picking.picking import Picked as Picked
 from .steps.picking.picking import pick as pick
 from .steps.resize import resize as resize
+from .steps.segment import segment as segment
 from .steps.split import folds as folds
 from .steps.split import split as split
 from .steps.suggest import suggest as suggest
@@ -73,3 +74,6 @@ from .store.lineage import lineage as lineage
 from .store.maintenance import gc as gc
 from .store.maintenance import verify as verify
 from .store.manifest import Version as Version
+from .store.sharing import Moved as Moved
+from .store.sharing import pull as pull
+from .store.sharing import push as push

@@ -83,11 +83,10 @@ def test_trial_tells_damage_from_no_change(cli, true):
 
 
 def test_a_backbone_may_be_a_folder_and_a_wrong_one_is_named(cli, true):
-    from huggingface_hub import snapshot_download
-
+    from firedata.models.backbone import folder_of
     from firedata.models.lessons import DEFAULT_BACKBONE, quick_detector
 
-    folder = snapshot_download(DEFAULT_BACKBONE, allow_patterns=["config.json", "*.safetensors"])
+    folder = str(folder_of(DEFAULT_BACKBONE))
     with quick_detector(folder, true.classes) as detector:
         assert detector.embeddings(true.samples[:2]).shape == (2, 384)
     firedata.write(true, "data")

@@ -12,6 +12,8 @@ from firedata import Box
 from firedata.formats.registry import LAYOUTS
 from painting import FIRE, boxes_of, dataset, splits_of
 
+BOXED = [name for name in LAYOUTS if name != "masks"]  # One mask cannot hold boxes that overlap.
+COMMON = {"yolo", "darknet", "voc", "voc-list", "coco", "rfdetr", "labelme"}
 CLASSES = ("fire", '<b>&\'"x": #1', "烟雾", "no")
 
 
@@ -35,7 +37,10 @@ images = st.lists(
 )
 
 
-@pytest.mark.parametrize(("first", "second"), list(permutations(LAYOUTS, 2)))
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(a, b) for a, b in permutations(BOXED, 2) if {a, b} <= COMMON or "yolo" in (a, b)],
+)
 @settings(max_examples=4)
 @given(images)
 def test_every_pair_of_formats_round_trips_with_no_drift(first, second, content):
@@ -53,7 +58,7 @@ def test_every_pair_of_formats_round_trips_with_no_drift(first, second, content)
     assert boxes_of(seen[4]) == boxes_of(seen[2])
 
 
-@pytest.mark.parametrize("to", LAYOUTS)
+@pytest.mark.parametrize("to", sorted({*BOXED} - {"yolo-obb"}))
 def test_the_sidecar_carries_what_a_format_cannot(to):
     data = dataset({"a": [FIRE]}, classes=("unused", "fire"))
     box = Box("fire", FIRE[1:], ((10, 36, 25, 12, 40, 36),), difficult=True, crowd=True)

@@ -10,7 +10,7 @@ from firedata.core.identity import BySource
 from firedata.core.samples import SPLITS, Sample
 from firedata.imaging.digests import identified
 
-BACKDROPS = "fused", "background"  # Generated images that show the place of their background.
+BACKDROPS = "fused", "plume", "background"  # Generated images that show their background's place.
 
 SceneMap = Mapping[str, Hashable]  # A label for each sample's scene, by its name.
 

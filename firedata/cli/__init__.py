@@ -23,6 +23,7 @@ _PANELS = {
     "See what is in the pictures": ("check-labels", "suggest", "pick", "trial"),
     "Inspect": ("report", "view", "hand-out", "take-back", "evaluate"),
     "Versions": ("commit", "log", "tag", "diff", "export", "lineage", "verify", "gc"),
+    "Sharing": ("push", "pull"),
 }
 _WRITTEN = {name: panel for panel, names in _PANELS.items() for name in names}
 

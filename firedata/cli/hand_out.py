@@ -23,7 +23,7 @@ def hand_out(
     out: Out,
     reading: Reading,
     running: Running,
-    to: Annotated[str, option("labelme; voc for labelImg; coco for CVAT.")] = "labelme",
+    to: Annotated[str, option("labelme, cvat, label-studio, or voc for labelImg.")] = "labelme",
     n: Annotated[int, option("How many at most.", "-n")] = 100,
     rejects: Decisions = DEFAULT_DECISIONS,
     overwrite: Overwrite = False,

@@ -50,6 +50,9 @@ Decisions = Annotated[
     Path, option("The file of a reviewer's decisions.", "--rejects", "--decisions")
 ]
 Doubts = Annotated[Path | None, option("The output of check-labels.")]
+Url = Annotated[
+    str, Argument(help="A folder, or a URL such as s3://bucket/fires or ssh://host/path.")
+]
 Keyer = Annotated[str, option("`learned`, `rule`, or a file from fit-keyer.")]
 Fire = Annotated[str | None, option("The classes that mark flames, if their names do not say.")]
 Preview = Annotated[Path | None, option("Save a contact sheet. Without -o, do nothing else.")]
@@ -67,7 +70,8 @@ class Running(NamedTuple):
 
 class Reading(NamedTuple):
     source_format: Annotated[
-        str | None, option("labelme, voc, yolo, coco or list, if in doubt.", "--from", **_READING)
+        str | None,
+        option("The labels' format, if in doubt: voc, yolo, coco, masks...", "--from", **_READING),
     ] = None
     classes: Annotated[
         Names,
@@ -118,7 +122,12 @@ class Reading(NamedTuple):
 
 class Writing(NamedTuple):
     to: Annotated[
-        str, option("yolo, darknet, voc, voc-list, coco, rfdetr or labelme.", **_WRITING)
+        str,
+        option(
+            "yolo, yolo-seg, yolo-obb, darknet, voc, voc-list, coco, rfdetr, masks, labelme, "
+            "cvat or label-studio.",
+            **_WRITING,
+        ),
     ] = "yolo"
     overwrite: Overwrite = False
     labels_only: Annotated[bool, flag("--labels-only", "Copy no image.", **_WRITING)] = False

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firedata.cli.terminal import print_json, say, table
 from firedata.core.dataset import Counts, Dataset
 from firedata.core.findings import Finding, Kind, by_kind
 from firedata.core.names import counted
 from firedata.core.samples import Split
+
+if TYPE_CHECKING:
+    from firedata.store.sharing import Moved
 
 _LISTED_IN_FULL = (
     Kind.SPLIT_RATIOS,
@@ -41,6 +44,15 @@ def written(data: Dataset, out: Path, to: str) -> dict[str, Any]:
         "splits": data.counts(),
         "findings": data.findings,
     }
+
+
+def show_moved(verb: str, moved: Moved, as_json: bool) -> None:
+    if as_json:
+        print_json(moved._asdict())
+        return
+    versions, tags = counted(len(moved.versions), "version{s}"), counted(len(moved.tags), "tag{s}")
+    images = f"{counted(moved.images, 'image{s}')} ({moved.bytes / 1e6:,.1f} MB)"
+    say(f"{verb} {versions}, {tags} and {images}", "bold green")
 
 
 def show_counts(counts: Mapping[Split, Counts]) -> None:

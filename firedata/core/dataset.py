@@ -47,6 +47,10 @@ class Dataset(Struct, frozen=True):
         """The images that are not generated, of one split or of all."""
         return [s for s in self.samples if not s.generated and split in (None, s.subset)]
 
+    def has_shapes(self) -> bool:
+        """Whether any object has a mask or an outline."""
+        return any(box.mask or box.polygons for sample in self.samples for box in sample.boxes)
+
     def with_samples(self, samples: Iterable[Sample], findings: Iterable[Finding] = ()) -> Dataset:
         """A copy that holds `samples` instead, with `findings` added to the account."""
         return replace(self, samples=tuple(samples), findings=(*self.findings, *findings))

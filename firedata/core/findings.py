@@ -261,6 +261,19 @@ class Kind(Enum):
         "Correct its class list, or name its ids with `--classes SOURCE=a,b`.",
     )
     CORRECTED = "corrected", "noted", "none", "image{s} corrected by a person"
+    NO_SHAPE = "no-shape", "noted", "none", "object{s} with no mask or outline, written as a box"
+    MERGED_OBJECTS = (
+        "merged-objects",
+        "noted",
+        "none",
+        "image{s} whose objects one mask cannot tell apart",
+    )
+    PARTLY_TILED = (
+        "partly-tiled",
+        "noted",
+        "none",
+        "frame{s} that the tiles do not cover, so alarms go unseen",
+    )
     SUGGESTED = "suggested", "noted", "none", "image{s} labelled in part by a model"
     NOTHING_TO_SUGGEST = "nothing-to-suggest", "noted", "none", "split{s} with nothing to suggest"
     THRESHOLD = "threshold", "noted", "none", "class{es} suggested"

@@ -29,6 +29,7 @@ class Annotation(Struct, gc=False):
     size: tuple[int, int] | None = None  # The width and height that it declares.
     boxes: tuple[Box, ...] = ()
     split: Split | None = None
+    scene: str = ""  # Shared by the frames of one video.
     normalised: bool = False  # Coordinates are shares of the image's sides.
     stored_frame: bool = False  # Coordinates ignore the EXIF orientation.
     upright_frame: bool = False  # Coordinates follow it, even if the declared size does not.

@@ -21,7 +21,7 @@ from firedata.core.errors import BadFile
 from firedata.core.masks import Mask
 from firedata.core.paths import name_of, stem_of
 from firedata.core.records import BATCH
-from firedata.core.samples import Split
+from firedata.core.samples import ImageFile, Split
 from firedata.formats.annotation import Annotation, declared_size, numbers, split_named
 from firedata.formats.declaration import Export, Format, Layout, Parsed
 from firedata.formats.label_file import LabelFile
@@ -189,10 +189,12 @@ def _document(export: Export, split: Split) -> str:
         {"id": i, "file_name": name_of(file), "width": s.image.width, "height": s.image.height}
         for i, (s, file) in enumerate(export.part(split), 1)
     )
-    boxes = ((i, box) for i, s in enumerate(export.data.subset(split), 1) for box in s.boxes)
+    boxes = (
+        (i, box, s.image) for i, s in enumerate(export.data.subset(split), 1) for box in s.boxes
+    )
     annotations = (
-        {"id": number, "image_id": image_id, "category_id": ids[box.label], **_geometry(box)}
-        for number, (image_id, box) in enumerate(boxes, 1)
+        {"id": number, "image_id": image_id, "category_id": ids[box.label], **_geometry(box, image)}
+        for number, (image_id, box, image) in enumerate(boxes, 1)
     )
     return (
         '{"info":{"description":"Written by firedata"},"licenses":[],'
@@ -201,13 +203,22 @@ def _document(export: Export, split: Split) -> str:
     )
 
 
-def _geometry(box: Box) -> dict[str, Any]:
+def _geometry(box: Box, image: ImageFile) -> dict[str, Any]:
     covered = sum(map(polygon_area, box.polygons)) or box.width * box.height
+    segmentation: object = box.polygons
+    if box.mask:  # Run lengths keep its holes.
+        from pycocotools import mask
+
+        from firedata.imaging.shapes import bitmap_in
+
+        bitmap = bitmap_in(box, (0, 0, image.width, image.height))
+        runs, covered = mask.encode(bitmap.astype("u1", order="F")), int(bitmap.sum())
+        segmentation = {"size": runs["size"], "counts": runs["counts"].decode()}
     return {
         "bbox": [round(v, DECIMALS) for v in (*box.xyxy[:2], box.width, box.height)],
         "area": max(round(covered, DECIMALS), 0.01),
         "iscrowd": int(box.crowd),
-        "segmentation": box.polygons,
+        "segmentation": segmentation,
     }
 
 

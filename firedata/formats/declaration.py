@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from firedata.core.boxes import Box
 from firedata.core.dataset import Dataset
-from firedata.core.samples import SPLITS, Sample, Split
-from firedata.formats.annotation import Annotation
+from firedata.core.samples import SPLITS, ImageFile, Sample, Split
+from firedata.formats.annotation import Annotation, Note
 from firedata.formats.label_file import LabelFile
 
 COMMON_IMAGES = frozenset({"jpeg", "png", "bmp", "webp", "tiff"})
@@ -50,6 +51,8 @@ class Layout(NamedTuple):
     beside: str = ""  # The subfolder in which its labels can join another layout's output.
     also_in: str = ""  # The format in which its index files repeat the labels.
     for_trainers: bool = True  # Otherwise it is for a labelling tool, where gaps can be filled.
+    # From a sample and `classes`: its boxes as the layout can hold them, and what is lost by that.
+    fit: Callable[..., tuple[Sequence[Box], list[Note]]] | None = None
 
 
 class Parsed(NamedTuple):
@@ -74,6 +77,8 @@ class Format(NamedTuple):
     derived: bool = False  # Made from other labels, so read only where there are no others.
     class_list: str = ""  # The name of a file that gives the order of its named classes.
     embedded_image: Callable[[LabelFile], bytes] | None = None
+    # For labels that are pictures: finds them among a source's images, which go by their paths.
+    among_images: Callable[[Mapping[str, ImageFile]], Parsed] | None = None
 
 
 def lines(items: Iterable[str]) -> str:

@@ -1,9 +1,11 @@
 """Give each image of an output a name that the trainer can take, and a path."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
+from firedata.core.boxes import with_distinct_ids
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
 from firedata.core.names import unique_names
@@ -12,6 +14,7 @@ from firedata.core.samples import Sample
 from firedata.formats.declaration import Layout, Placed
 from firedata.imaging.export import SUFFIX_OF, export_format
 from firedata.imaging.probe import SUFFIXES
+from firedata.runtime.parallel import parallel_map
 
 _MAX_STEM_BYTES = 240
 
@@ -31,6 +34,20 @@ def with_fit_names(data: Dataset, layout: Layout) -> Dataset:
             for index, sample in enumerate(data.samples)
             if final[index] != sample.name
         ),
+    )
+
+
+def with_fit_boxes(data: Dataset, layout: Layout) -> Dataset:
+    """The dataset as it will be read back, so that the sidecar takes no loss for an edit."""
+    if not layout.fit:
+        return data
+    fitted = parallel_map(
+        partial(layout.fit, classes=data.classes), data.samples, "Tracing", bound="python"
+    )
+    pairs = list(zip(data.samples, fitted, strict=True))
+    return data.with_samples(
+        (replace(sample, boxes=with_distinct_ids(boxes)) for sample, (boxes, _) in pairs),
+        (Finding(kind, s.image.shown, detail) for s, (_, notes) in pairs for kind, detail in notes),
     )
 
 

@@ -12,6 +12,10 @@ _MODULES = (
     "voc",
     "labelme",
     "coco",
+    "cvat",
+    "label_studio",
+    "ndjson",
+    "masks",
 )
 
 _DECLARED: list[Format] = [import_module(f"firedata.formats.{name}").FORMAT for name in _MODULES]

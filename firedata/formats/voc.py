@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from firedata.core.boxes import Box, Polygon, corners, edge_gap, envelope
 from firedata.core.errors import BadFile
 from firedata.core.paths import name_of, stem_of
 from firedata.core.samples import SPLITS
-from firedata.formats.annotation import Annotation, declared_size, decode_text, numbers
+from firedata.formats.annotation import Annotation, declared_size, numbers
 from firedata.formats.box_lists import list_text
 from firedata.formats.declaration import (
     NEVER_IN_NAMES,
@@ -26,7 +26,6 @@ from firedata.formats.declaration import (
 from firedata.formats.label_file import LabelFile
 
 if TYPE_CHECKING:
-    from lxml.etree import XMLParser
     from lxml.etree import _Element as Element
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -34,7 +33,7 @@ _DEVKIT = "VOCdevkit/VOC2007/"
 
 
 def _parse(file: LabelFile) -> Parsed | None:
-    root = _parse_xml(file.content, file.encoding)
+    root = file.xml()
     if _plain(root.tag) != "annotation":
         return None
     fields = _children(root)
@@ -54,32 +53,6 @@ def _parse(file: LabelFile) -> Parsed | None:
         boxes=tuple(box for element in objects for box in _boxes(element, file.one_based)),
     )
     return Parsed([annotation])
-
-
-@cache
-def _parser(encoding: str | None) -> XMLParser:
-    from lxml.etree import XMLParser
-
-    return XMLParser(
-        encoding=encoding, resolve_entities=False, no_network=True, remove_comments=True
-    )
-
-
-def _parse_xml(data: bytes, encoding: str | None) -> Element:
-    from lxml import etree
-
-    try:
-        try:
-            root = etree.fromstring(data, _parser(None))
-        except etree.XMLSyntaxError:  # Saved again in an encoding that it does not declare?
-            text = decode_text(data, encoding).lstrip()
-            root = etree.fromstring(text.encode(errors="replace"), _parser("utf-8"))
-    except etree.XMLSyntaxError as error:
-        cause = re.sub(r", line \d+, column \d+$", "", error.msg or "")
-        raise BadFile(f"line {error.lineno}: malformed XML: {cause}") from None
-    if b"&" in data and next(root.iter(etree.Entity), None) is not None:
-        raise BadFile("the XML uses entities, which are never expanded; write their text in place")
-    return root
 
 
 @lru_cache

@@ -14,7 +14,7 @@ from firedata.core.samples import Sample
 from firedata.formats import sidecar
 from firedata.formats.anchor_files import anchor_files
 from firedata.formats.declaration import Export, Layout
-from firedata.formats.placing import image_changes, place, with_fit_names
+from firedata.formats.placing import image_changes, place, with_fit_boxes, with_fit_names
 from firedata.formats.registry import BESIDE, layout_named
 from firedata.formats.unchecked import check_trainable, unchecked_findings
 from firedata.imaging.digests import identified
@@ -108,7 +108,7 @@ def _fill(folder: _Folder, data: Dataset, style: Style, version: str | None) -> 
 def _lay_out(folder: _Folder, data: Dataset, style: Style) -> tuple[Dataset, list[bytes]]:
     """Write the images and labels. Returns the dataset as named, and each sample's sidecar line."""
     layout = layout_named(style.to)
-    data = with_fit_names(data, layout)
+    data = with_fit_boxes(with_fit_names(data, layout), layout)
     export = Export(folder.final, data, partial(place, layout, style.labels_only), style.first_id)
     _add_files(folder.path, layout.index_files(export) if layout.index_files else {})
     for example in (next(export.part(split)) for split in export.splits()):

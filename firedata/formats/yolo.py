@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from firedata.core.boxes import Box, envelope
 from firedata.core.errors import BadFile
+from firedata.core.findings import Kind
 from firedata.core.paths import stem_of
 from firedata.core.samples import SPLITS, Sample
-from firedata.formats.annotation import Annotation, class_id, numbers
+from firedata.formats.annotation import Annotation, Note, class_id, numbers
 from firedata.formats.declaration import (
     Export,
     Format,
@@ -29,7 +32,9 @@ def _parse(file: LabelFile) -> Parsed:
     for number, line in enumerate(file.text().splitlines(), 1):
         if fields := split_row(line):
             posed = len(fields) > 7 and _has_keypoints(fields)
-            boxes.append(_box(fields[:5] if file.keypoints or posed else fields, f"line {number}"))
+            boxes.append(
+                box_of_row(fields[:5] if file.keypoints or posed else fields, f"line {number}")
+            )
     name = file.name
     return Parsed([Annotation(file=name, stem=stem_of(name), boxes=tuple(boxes), normalised=True)])
 
@@ -50,7 +55,7 @@ def split_row(line: str) -> list[str]:
     return fields
 
 
-def _box(fields: list[str], place: str) -> Box:
+def box_of_row(fields: list[str], place: str) -> Box:
     count = len(fields)
     if count < 5 or (count > 6 and count % 2 == 0):
         raise BadFile(
@@ -84,6 +89,28 @@ def _rows(sample: Sample, classes: Sequence[str]) -> bytes:
 def _yolo_label(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
     sample = placed.sample
     return f"labels/{sample.subset}/{sample.name}.txt", _rows(sample, classes)
+
+
+def _traced(turned: bool, sample: Sample, classes: Sequence[str]) -> tuple[list[Box], list[Note]]:
+    """Each object with the one polygon of its row: its outline, or if `turned` its four corners."""
+    from firedata.imaging.shapes import one_outline, oriented_box, with_outline
+
+    frame = sample.image.width, sample.image.height
+    boxes = [
+        with_outline(b, oriented_box(b, frame) if turned else one_outline(b)) for b in sample.boxes
+    ]
+    bare = [box for box in sample.boxes if not (turned or box.mask or box.polygons)]
+    return boxes, [(Kind.NO_SHAPE, box.label) for box in bare]
+
+
+def _polygon_label(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
+    sample, rows = placed.sample, []
+    for box in sample.boxes:
+        points = zip(box.polygons[0], cycle((sample.image.width, sample.image.height)))
+        rows.append(
+            f"{classes.index(box.label)} {' '.join(f'{v / side:.7f}' for v, side in points)}"
+        )
+    return f"labels/{sample.subset}/{sample.name}.txt", lines(rows).encode()
 
 
 def quoted(text: str) -> str:
@@ -165,7 +192,12 @@ FORMAT = Format(
     "yolo",
     ".txt",
     _parse,
-    {"yolo": _YOLO, "darknet": _DARKNET},
+    {
+        "yolo": _YOLO,
+        "yolo-seg": _YOLO._replace(label_file=_polygon_label, fit=partial(_traced, False)),
+        "yolo-obb": _YOLO._replace(label_file=_polygon_label, fit=partial(_traced, True)),
+        "darknet": _DARKNET,
+    },
     numbered=True,
     absent_is_negative=True,
 )

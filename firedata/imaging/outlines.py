@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from firedata.core.boxes import Box, Polygon, Rect, area, intersection, outline_envelope
+from firedata.core.masks import Mask
 
 if TYPE_CHECKING:  # shapely is slow to import, and plain boxes are cut without it.
     import shapely
@@ -23,7 +24,9 @@ def shape_of(polygons: tuple[Polygon, ...]) -> shapely.Geometry:
 
 
 def object_area(box: Box) -> float:
-    """The square pixels inside a box's outline, or inside the box if it has none."""
+    """The square pixels of a box's mask or outline, or of the box if it has neither."""
+    if mask := box.mask:
+        return area(box.xyxy) * max(sum(mask.runs[1::2]), 1) / (mask.width * mask.height)
     return (box.polygons and shape_of(box.polygons).area) or area(box.xyxy)
 
 
@@ -32,6 +35,8 @@ def cut_to(box: Box, window: Rect) -> Box | None:
     part = intersection(box.xyxy, window)
     if part == box.xyxy or not area(part):
         return box if area(part) else None
+    if box.mask:
+        return _refitted(replace(box.clipped(part), polygons=()))
     if not box.polygons or not (shape := shape_of(box.polygons)).area:
         return replace(box.clipped(part), polygons=())
     import shapely
@@ -45,13 +50,28 @@ def cut_to(box: Box, window: Rect) -> Box | None:
     return replace(box.clipped(outline_envelope(polygons)), polygons=polygons) if polygons else None
 
 
+def _refitted(box: Box) -> Box | None:
+    """The box drawn in to the set pixels of its mask, or None if there are none."""
+    bitmap = box.mask.bitmap() if box.mask else None
+    if bitmap is None or not bitmap.any():
+        return None
+    rows, columns = (bitmap.any(axis=axis).nonzero()[0].tolist() for axis in (1, 0))
+    x0, y0, x1, y1 = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    scale = box.width / bitmap.shape[1], box.height / bitmap.shape[0]
+    xyxy = Box("", (x0, y0, x1, y1)).moved(*scale, *box.xyxy[:2]).xyxy
+    return replace(box, xyxy=xyxy, mask=Mask.of(bitmap[y0:y1, x0:x1])) if area(xyxy) else None
+
+
 def covered_share(box: Box, rectangles: Sequence[Rect]) -> float:
-    """The share of a box, or of its outline if that is more, under the union of the rectangles."""
+    """The share of a box, or of its mask or outline if that is more, under the rectangles."""
     import shapely
 
     parts = [part for rect in rectangles if area(part := intersection(rect, box.xyxy))]
     cover = shapely.union_all([shapely.box(*part) for part in parts])
     share: float = cover.area / area(box.xyxy)
-    if box.polygons and (shape := shape_of(box.polygons)).area:
+    if box.mask:
+        hidden = sum(object_area(cut) for part in parts if (cut := cut_to(box, part)))
+        share = max(share, hidden / object_area(box))
+    elif box.polygons and (shape := shape_of(box.polygons)).area:
         share = max(share, shapely.intersection(shape, cover).area / shape.area)
     return share

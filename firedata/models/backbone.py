@@ -34,7 +34,7 @@ class Features:
 
     def __init__(self, backbone: str) -> None:
         """`backbone` is a folder, or the name of a model at Hugging Face."""
-        self._folder = _folder_of(backbone)
+        self._folder = folder_of(backbone)
         files = [file for pattern in _FILES for file in self._folder.glob(pattern)]
         code = stamp_of(Path(file) for file in (__file__, views.__file__, pixels.__file__))
         self._stamp = stamp_of(files), code, torch.__version__, device().type, precision()
@@ -83,12 +83,14 @@ class Features:
         self._places[key] = self._file.seek(0, 2), self._file.write(content)
 
 
-def _folder_of(backbone: str) -> Path:
-    from huggingface_hub import snapshot_download
+def folder_of(backbone: str) -> Path:
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     if Path(backbone).is_dir():
         return Path(backbone)
+    # Its HTTP client overflows on the huge timeouts that people set to mean none.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
     try:
         disable_progress_bars()
         return Path(snapshot_download(backbone, allow_patterns=_FILES))

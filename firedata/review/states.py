@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from firedata.core.boxes import Box, Rect, edge_gap, id_for
+from firedata.core.framing import framing_of
 from firedata.core.samples import Sample
 from firedata.formats.decisions import Decision
 from firedata.steps.deciding.correcting import box_meant, corrected
-from firedata.steps.deciding.framing import framing_of
 from firedata.steps.deciding.record import decision_on, standing
 
 REJECT, ACCEPT = "reject", "accept"

@@ -20,11 +20,12 @@ def _check_keyer(name: StrPath, flag: str) -> None:
 
 def _forecast(data: Dataset, options: Options) -> Dataset:
     fused = resolve_count(options["count"], len(data.real("train")), "count")
-    unburnt = len(options["backgrounds"] or ()) if options["negatives"] else 0
-    return with_stand_ins(data, {"fused": fused, "background": min(unburnt, fused)})
+    plumes = resolve_count(options["plumes"], len(data.real("train")), "plumes")
+    unburnt = min(len(options["backgrounds"] or ()) if options["negatives"] else 0, fused + plumes)
+    return with_stand_ins(data, {"fused": fused, "plume": plumes, "background": unburnt})
 
 
-@step("Add flames fused onto backgrounds to train.", forecast=_forecast, counts=("count",))
+@step("Add fused flames and smoke plumes to train.", forecast=_forecast, counts=("count", "plumes"))
 def synth(
     data: Dataset,
     backgrounds: Annotated[
@@ -32,6 +33,7 @@ def synth(
     ] = None,
     *,
     count: HowMany = "0.5x",
+    plumes: HowMany = 0,
     cutouts: Annotated[Path | None, Option("RGBA PNGs to use instead of keying SRC.")] = None,
     size: Annotated[int, Option("The network's input size, in pixels.", 128, 8192)] = 640,
     flames: Annotated[int, Option("The most flames in an image.", 1, 20)] = 3,
@@ -57,20 +59,25 @@ def synth(
     ] = False,
     seed: Seed = 0,
 ) -> Dataset:
-    """The dataset, plus `count` train images of flames fused onto backgrounds.
+    """The dataset, plus `count` train images of fused flames, and `plumes` with new smoke.
 
+    Plumes go on the train views, and on any `backgrounds`.
     Flames are keyed from train, unless `cutouts` names a folder of RGBA PNGs. Backgrounds default
     to the fire-free train images; each outside one that is used also enters unburnt, unless
     `negatives` is off. An image gets up to `flames` flames. `small` is the share of flames that
     are 16 to 48 pixels long, and `foliage` the share of images in which leaves hide their bases.
-    With no usable flame or background, `optional` gives a finding in place of an error.
+    With no usable flame or background, `optional` or `plumes` gives a finding in place of an error.
     """
     from firedata.steps.synthesis.adding import FusionStyle, add_fused
 
     style = FusionStyle(size, flames, small, foliage)
+    if smoky := resolve_count(plumes, len(data.real("train")), "--plumes"):
+        from firedata.steps.smoking.adding import add_plumes
+
+        data = add_plumes(data, backgrounds, smoky, size, negatives, seed)
     try:
         return add_fused(data, backgrounds, count, cutouts, style, negatives, keyer, fire, seed)
     except NothingToFuse as cause:
-        if not optional:
+        if not (optional or smoky):
             raise
         return data.with_samples(data.samples, [Finding(Kind.NO_FUSION, "synth", str(cause))])

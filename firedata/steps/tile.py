@@ -29,8 +29,8 @@ def tile(
     """Replace each image larger than `size` with tiles, which stay in its split and scene.
 
     Every object that fits a tile is whole in at least one, and a longer one has a box in each
-    tile that shows enough of it. `empty` is the share of each split's
-    tiles that hold no object; 1 keeps them all.
+    tile that shows enough of it. `empty` is the share of the tiles of train and val
+    that hold no object; 1 keeps them all, as test does.
     """
     from firedata.steps.augmenting.tiling import cut_tiles, plan_tiles
 

@@ -69,10 +69,9 @@ def _stamp(path: str) -> _Stamp:
 
 def put_images(images: Iterable[ImageFile], store: Store, job: Path) -> None:
     """See that the store holds each image. Those in the job's folder are moved, not copied."""
-    unstored = {i.digest: i for i in images if not _is_sealed(store.object_path(i.digest), i)}
+    unstored = {i.digest: i for i in images if not is_stored(store.object_path(i.digest), i.nbytes)}
     absent = list(unstored.values())
-    for prefix in {image.digest[:2] for image in absent}:
-        (store.root / "objects" / prefix).mkdir(parents=True, exist_ok=True)
+    make_folders(store, unstored)
     parallel_map(partial(_put, store, job), absent, "Storing", bound="python")
 
 
@@ -96,26 +95,42 @@ def keep_scratch_images(data: Dataset, store: Store, job: Path) -> Dataset:
     )
 
 
-def _is_sealed(path: str, image: ImageFile) -> bool:
+def is_stored(path: str, nbytes: int) -> bool:
+    """Whether an object is there, and has not been written to since."""
     try:
         stat = os.stat(path)
     except FileNotFoundError:
         return False
-    return stat.st_size == image.nbytes and stat.st_mtime == _SEALED_AT
+    return stat.st_size == nbytes and stat.st_mtime == _SEALED_AT
 
 
 def _put(store: Store, job: Path, image: ImageFile) -> None:
-    staging = Path(image.path)
-    if not staging.is_relative_to(job):
-        content = staging.read_bytes()
-        if hashlib.sha256(content).hexdigest() != image.digest:
-            raise FiredataError(f"{image.path} changed while it was being stored. Run again.")
-        staging = job / image.digest
-        staging.write_bytes(content)
+    if Path(image.path).is_relative_to(job):
+        _seal(store, image.path, image.digest)
+        return
+    content = Path(image.path).read_bytes()
+    if hashlib.sha256(content).hexdigest() != image.digest:
+        raise FiredataError(f"{image.path} changed while it was being stored. Run again.")
+    put_content(store, job, image.digest, content)
+
+
+def put_content(store: Store, job: Path, digest: str, content: bytes | memoryview) -> None:
+    """Store an image whose digest has been checked."""
+    with open(staging := os.path.join(job, digest), "wb", 4096) as file:
+        file.write(content)
+    _seal(store, staging, digest)
+
+
+def _seal(store: Store, staging: str, digest: str) -> None:
     os.utime(staging, (_SEALED_AT, _SEALED_AT))
     if os.name == "posix":  # Windows cannot replace or remove a read-only file.
-        staging.chmod(0o444)
-    staging.replace(store.object_path(image.digest))
+        os.chmod(staging, 0o444)
+    os.replace(staging, store.object_path(digest))
+
+
+def make_folders(store: Store, digests: Iterable[str]) -> None:
+    for prefix in {digest[:2] for digest in digests}:
+        (store.root / "objects" / prefix).mkdir(parents=True, exist_ok=True)
 
 
 def fault_of(path: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from firedata.analysis.evaluation.alarms import Delay, delays
 from firedata.analysis.evaluation.matching import SMALL_AREA, Matches, match_class
 from firedata.analysis.evaluation.scores import (
     ClassScore,
@@ -46,6 +47,8 @@ class Scores(Struct, frozen=True):
     confidence: float
     false_alarms: int
     at_confidence: Point
+    at_recall: Point | None  # None if no threshold reaches the recall that was asked for.
+    delays: list[Delay]  # At the threshold of `at_recall`, or failing that of the best F1.
     classes: dict[str, ClassScore]
     small_map50: float | None  # Of objects of up to 32x32 pixels.
     small_map50_95: float | None
@@ -74,7 +77,7 @@ class Scorer:
         )
 
     def score(
-        self, name: str, found: Predictions, confidence: float
+        self, name: str, found: Predictions, confidence: float, recall: float = 0.9
     ) -> tuple[Scores, Array, dict[str, Matches]]:
         """The scores; (draws, 2) mAP@0.5 and mAP@0.5:0.95; and the matches of each class."""
         samples, ones = self._samples, np.ones(len(self._samples))
@@ -87,6 +90,7 @@ class Scorer:
         drawn = np.array([mean_ap(every, draw[self._scene_of]) for draw in self._draws]).reshape(
             -1, 2
         )
+        chosen = sweep.at_recall(recall)
         missed = sweep.errors(best.confidence)[0]
         has_small = not np.isnan(small_map[0])
         scores = Scores(
@@ -99,6 +103,8 @@ class Scorer:
             confidence=best.confidence,
             false_alarms=best.false_alarms,
             at_confidence=sweep.at(confidence),
+            at_recall=chosen,
+            delays=delays(samples, self._scene_of, sweep.detected((chosen or best).confidence)),
             classes={
                 label: ClassScore(int(every[label].truths.sum()), *values.tolist())
                 for label, values in average_precisions(every, ones).items()

@@ -63,6 +63,16 @@ class Sweep:
         f1[:-1][np.diff(self._confidence) == 0] = 0  # A threshold cannot part equal confidences.
         return self.at(float(self._confidence[f1.argmax()]))
 
+    def at_recall(self, recall: float) -> Point | None:
+        """At the highest threshold that finds that share of the true boxes, if any does."""
+        enough = np.flatnonzero(np.cumsum(self._hit) >= recall * self._truths.sum() - 1e-9)
+        return self.at(float(self._confidence[enough[0]])) if len(enough) else None
+
+    def detected(self, confidence: float) -> Array:
+        """For each image, whether a true box of it is found."""
+        found: Array = self.errors(confidence)[0] < self._truths
+        return found
+
     def at(self, confidence: float) -> Point:
         kept = self._confidence >= confidence
         hits, made, truths = int(self._hit[kept].sum()), int(kept.sum()), int(self._truths.sum())

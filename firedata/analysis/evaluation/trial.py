@@ -158,7 +158,7 @@ def gain_interval(by_seed: Array, by_draw: Array) -> Interval:
 
 def _mean(values: Sequence[Any]) -> Any:
     """The mean of numbers, or of like records field by field. Of anything else, the first."""
-    match first := values[0]:
+    match first := None if None in values else values[0]:
         case Struct():
             return type(first)(**_mean(list(map(asdict, values))))
         case dict():

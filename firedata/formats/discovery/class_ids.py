@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from firedata.core.errors import FiredataError
-from firedata.core.paths import ancestors, folder_of
+from firedata.core.paths import ancestors, folder_of, suffix_of
 from firedata.formats.annotation import Annotation, split_named
 from firedata.formats.discovery.class_lists import Config, class_list_for
 from firedata.formats.discovery.pairing import ROLE
@@ -120,6 +120,8 @@ def name_ids(
             place = (
                 f"image {annotation.image}"
                 if annotation.image
+                else "its pixels"
+                if suffix_of(annotation.file) != ".txt"
                 else _line(tree, annotation, unnamed[0])
             )
             annotation.error = f"{place}: class id {unnamed[0]} has no name in {where}"

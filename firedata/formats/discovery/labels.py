@@ -36,6 +36,8 @@ def choose_labels(
     for labels in found.labels.values() if located.labels_in else ():
         labels[:] = [a for a in labels if is_within(a.file, located.labels_in)]
     copies = {} if asked or located.labels_in else _take_second_copies(found, headers)
+    if asked.among_images if asked else not any(found.labels.values()):
+        _take_pictures(found)
     if asked and not found.labels[asked.name] and any(found.labels.values()):
         present = " and ".join(name for name, labels in found.labels.items() if labels)
         raise FiredataError(
@@ -46,7 +48,7 @@ def choose_labels(
     recorded = headers[""].classes if "" in headers else ()
     source = Path(located.path)
     configs = [given] if given else []
-    if declared and declared.numbered:
+    if declared and declared.numbered and not found.classes[declared.name]:
         if not (given and given.names):
             configs += find_configs(tree, found.configs)
         if not declared.file_per_image and not located.labels_in:
@@ -66,6 +68,17 @@ def choose_labels(
             name_ids(numbered, own, GivenIds((), {}), headers[home].classes, tree, source)
     lists = [tuple(name for name in names if name not in RESERVED_LABELS) for names in lists]
     return Labels(declared, annotations, lists, configs, copies)
+
+
+def _take_pictures(found: Survey) -> None:
+    """Move the pictures that are labels from a survey's images to its labels."""
+    for declared in FORMATS.values():
+        if declared.among_images:
+            annotations, classes = declared.among_images(found.images)
+            found.labels[declared.name] += annotations
+            found.classes[declared.name] += [classes] if classes else []
+            for annotation in annotations:
+                del found.images[annotation.file]
 
 
 def _take_second_copies(

@@ -14,7 +14,7 @@ from firedata.formats.annotation import Annotation, split_named, split_of_folder
 
 # Folder names that tell what kind of file lies inside, and nothing of which picture it is.
 ROLE = re.compile(
-    r"(?i)(jpeg)?images?|imgs?|photos?|pictures?|labels?|annotations?|annots?|anns?|xmls?|jsons?|txts?"
+    r"(?i)(jpeg)?images?|imgs?|photos?|pictures?|labels?|annotations?|annots?|anns?|masks?|gts?|xmls?|jsons?|txts?"
 )
 _UPLOAD = re.compile(r"(?!\d{4}(?:0\d|1[0-2])[0-3]\d)([0-9a-f]{8})(?:-|__)(?=.)")  # Not a date.
 _SAME_FOLDER, _TWIN_FOLDER = 1000, 500

@@ -24,6 +24,7 @@ from firedata.formats.discovery.split_lists import SplitLists
 from firedata.formats.discovery.survey import survey, trainer_runs
 from firedata.formats.discovery.unlabelled import doubts, namesakes, unread_labels
 from firedata.formats.mending import mend
+from firedata.formats.registry import FORMATS
 from firedata.imaging.probe import SUFFIXES
 
 Unlabelled = Literal["auto", "negative", "skip", "unchecked"]
@@ -191,7 +192,8 @@ class SourceReader:
         origin = Origin("real", self._located.name, shown, image.nbytes)
         split = self._split(file, listed or {a.split for a in labels if a.split}, labels)
         checked = () if file in self._unchecked else None
-        self._samples[file] = Sample(stem_of(shown), image, boxes, origin, split, checked=checked)
+        scene = next((f"{self._located.name}/{a.scene}" for a in labels if a.scene), None)
+        self._samples[file] = Sample(stem_of(shown), image, boxes, origin, split, scene, checked)
 
     def _boxes(
         self, file: str, image: ImageFile, labels: list[Annotation], respelled: bool
@@ -214,7 +216,7 @@ class SourceReader:
             for kind, detail in notes:
                 where = "" if annotation.stem else f" (image {annotation.image})"
                 self._note(kind, annotation.file, detail + where)
-            if annotation.stem and suffix_of(annotation.file) in SUFFIXES:
+            if suffix_of(annotation.file) in SUFFIXES and self._labels.format is FORMATS["voc"]:
                 self._note(Kind.WRONG_SUFFIX, annotation.file, "it is XML")
             named, stem = stem_of(annotation.image), stem_of(file)
             if named not in ("", stem) and fold(named) != fold(stem) and not respelled:

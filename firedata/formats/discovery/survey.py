@@ -19,7 +19,9 @@ from firedata.imaging.probe import SUFFIXES, NotAnImage, probe
 from firedata.runtime.parallel import parallel_map
 
 _BY_SUFFIX = {
-    f.suffix: [g for g in FORMATS.values() if g.suffix == f.suffix] for f in FORMATS.values()
+    f.suffix: [g for g in FORMATS.values() if g.suffix == f.suffix]
+    for f in FORMATS.values()
+    if f.suffix
 }
 LABEL_SUFFIXES = frozenset(_BY_SUFFIX)
 
@@ -69,7 +71,7 @@ def survey(tree: Tree, files: list[str], one_based: bool, posed: frozenset[str])
         elif name_of(file) != SIDECAR:
             found.others.append(file)
     for declared in FORMATS.values():
-        if declared.file_per_image and found.labels[declared.name]:
+        if declared.suffix and declared.file_per_image and found.labels[declared.name]:
             _sort_out_doubtful(found, declared)
     return found
 

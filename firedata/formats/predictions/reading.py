@@ -18,6 +18,10 @@ from firedata.formats.predictions.yolo_rows import as_box, lies_off, read_rows, 
 _NEAR_IN_SCORE = 32  # Boxes of nearly one score that each is compared with.
 
 
+class NoneAskedFor(FiredataError):
+    """The predictions are all for other images."""
+
+
 class Predictions(NamedTuple):
     by_image: dict[str, list[Box]]  # By the sample's name, in its pixels.
     other_images: int  # Those with predictions that are not among the samples asked for.
@@ -66,9 +70,9 @@ def _read(
     asked = {sample.name for sample in samples}
     scored = {stem: sample for stem, sample in owners.items() if sample.name in asked}
     if boxes and not scored:
-        raise BadFile(
-            f"it has predictions for images such as {min(boxes)}, and none for those asked for, "
-            f"such as {samples[0].name}. Check the dataset and --split"
+        raise NoneAskedFor(
+            f"{path}: it has predictions for images such as {min(boxes)}, and none for those asked "
+            f"for, such as {samples[0].name}. Check the dataset and --split, or pass --tiles."
         )
     for stem in sorted(boxes.keys() - owners.keys()):
         note(Kind.STRAY_PREDICTION, stem)

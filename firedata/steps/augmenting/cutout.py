@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedata.core.boxes import area, intersection
+from firedata.core.boxes import Box, area, intersection
 from firedata.core.dataset import Dataset
 from firedata.core.samples import ImageFile, Origin, Sample
 from firedata.imaging.generating import Generator, Made
 from firedata.imaging.outlines import covered_share
 from firedata.imaging.pixels import Array, decode, halvings_for
+from firedata.imaging.shapes import Window, bitmap_in, window_of, with_bitmap
 from firedata.runtime.parallel import parallel_map
 from firedata.steps.augmenting.sampling import source_sets
 
@@ -68,4 +69,15 @@ def _cutout(style: CutoutStyle, colour: list[int], source: Sample, rng: Random) 
     for x0, y0, x1, y1 in holes:
         pixels[y0:y1, x0:x1] = colour
     origin = Origin.made("cutout", [source.origin], holes=holes, fill=colour)
-    return Made(pixels, source.boxes, origin, source.checked)
+    return Made(pixels, [_less_holes(box, holes) for box in source.boxes], origin, source.checked)
+
+
+def _less_holes(box: Box, holes: Sequence[Window]) -> Box:
+    """A mask says which pixels show the object, so it loses those that are covered."""
+    if not box.mask or not any(area(intersection(box.xyxy, hole)) for hole in holes):
+        return box
+    left, top, _, _ = window = window_of(box.xyxy)
+    bitmap = bitmap_in(box, window)
+    for x0, y0, x1, y1 in holes:
+        bitmap[max(y0 - top, 0) : max(y1 - top, 0), max(x0 - left, 0) : max(x1 - left, 0)] = False
+    return with_bitmap(box, bitmap, left, top) or box

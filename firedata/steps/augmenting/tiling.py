@@ -58,7 +58,8 @@ def plan_tiles(
         tiles = [(s.name, one) for s in frames for one in plans[s.name]]
         blank = [(name, one.window) for name, one in tiles if not one.cropped.kept]
         held = len(tiles) - len(blank)
-        wanted = len(blank) * empty if empty == 1 or not held else held * empty / (1 - empty)
+        share = 1 if split == "test" else empty  # False alarms are counted on the empty ones.
+        wanted = len(blank) * share if share == 1 or not held else held * share / (1 - share)
         chosen = set(rng_for(seed, "tile", split).sample(blank, min(math.ceil(wanted), len(blank))))
         for frame in frames:
             plan = plans[frame.name]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from firedata.core.boxes import PERSON, Box, area, edge_gap, id_for, intersection, iou
+from firedata.core.framing import framing_of
 from firedata.core.names import fold
 from firedata.core.samples import Origin, Sample
 from firedata.formats.decisions import Decision
-from firedata.steps.deciding.framing import framing_of
 
 
 def corrected(sample: Sample, decisions: Sequence[Decision]) -> Sample:

@@ -233,15 +233,15 @@ def _placed(
     data: Dataset, scenes: list[_Scene], places: dict[str, Split], findings: list[Finding]
 ) -> Dataset:
     """Apply the splits of the real images, and keep the generated ones that train may see."""
-    if any(f.model_labelled and f.origin.parents for f in data.real()) and (
+    if any(s.model_labelled and s.origin.parents for s in data.real()) and (
         moved := [
             s for s in data.real() if s.split == "train" and places.get(s.name, "train") != "train"
         ]
     ):
         raise FiredataError(
-            f"The model that suggested boxes here may have learnt from {moved[0].image.shown}, so "
-            "that cannot be tested on. Split first: run `firedata suggest --ratios 8:1:1` on the "
-            "original sources, or put `split` before `suggest` in the recipe."
+            f"A model has labelled train, so {moved[0].image.shown} cannot leave it to be tested "
+            "on. Split before `suggest` or `segment`: run `firedata suggest --ratios 8:1:1` on the "
+            "original sources, or put `split` first in the recipe."
         )
     scene_of: dict[str, str] = {}
     for scene in scenes:

@@ -9,14 +9,12 @@ from msgspec.structs import replace
 
 from firedata.core.dataset import Dataset
 from firedata.core.errors import NothingToFuse
-from firedata.core.identity import BySource
-from firedata.core.names import fold
 from firedata.core.randomness import Count, resolve_count, weighted_draws
 from firedata.imaging.cache import PixelCache
 from firedata.imaging.generating import Generator
 from firedata.runtime.outputs import StrPath
 from firedata.runtime.settings import scratch_folder, worker_count
-from firedata.steps.synthesis.backgrounds import choose_backdrops
+from firedata.steps.synthesis.backgrounds import add_unburnt, choose_backdrops, with_shared_classes
 from firedata.steps.synthesis.cutout_folder import load_cutouts
 from firedata.steps.synthesis.cutouts import fire_boxes, fire_classes
 from firedata.steps.synthesis.fusion import Fuser, bulk
@@ -55,7 +53,7 @@ def add_fused(
     if not (number := resolve_count(count, len(real), "--count")):
         return data
     if backgrounds is not None:
-        data, backgrounds = _with_shared_classes(data, backgrounds)
+        data, backgrounds = with_shared_classes(data, backgrounds)
     labels, generator = fire_classes(data, fire), Generator(data, "fused", seed)
     burning = [sample for sample in real if fire_boxes(sample, labels)]
     if cutouts is None:
@@ -88,6 +86,7 @@ def add_fused(
         size,
         small,
         foliage,
+        data.has_shapes(),
         PixelCache(max(_CACHE_MEGABYTES // worker_count(), _LEAST_MEGABYTES)),
     )
     queues = [
@@ -95,28 +94,8 @@ def add_fused(
         for first in range(len(backdrops))
     ]
     jobs = [queues[first] for first in weighted_draws([1] * len(backdrops), number, generator.rng)]
-    made = [generator.run(fuser.fuse, jobs, "mixed")]
+    made = generator.run(fuser.fuse, jobs, "mixed")
+    data = data.with_samples(chain(data.samples, made), [*left_out, *findings])
     if negatives and backgrounds is not None:
-        present = BySource(
-            (s.root, s) for s in data.samples if s.origin.kind in ("real", "background")
-        )
-        unburnt = [backdrop for backdrop in backdrops if not present.get(backdrop.sample.root)]
-        made.append(Generator(data, "background", seed).run(fuser.unburnt, unburnt))
-    return data.with_samples(chain(data.samples, *made), [*left_out, *findings])
-
-
-def _with_shared_classes(data: Dataset, backgrounds: Dataset) -> tuple[Dataset, Dataset]:
-    """Spell the backgrounds' classes as the dataset does, and add those that it lacks."""
-    spelling = {fold(label): label for label in data.classes}
-    for label in sorted({box.label for sample in backgrounds.samples for box in sample.boxes}):
-        spelling.setdefault(fold(label), label)
-    samples = [
-        replace(
-            s,
-            boxes=tuple(replace(box, label=spelling[fold(box.label)]) for box in s.boxes),
-            checked=None,
-        )
-        for s in backgrounds.samples
-    ]
-    data = replace(data.with_classes(spelling.values()), inputs=data.inputs + backgrounds.inputs)
-    return data, backgrounds.with_samples(samples)
+        return add_unburnt(data, [backdrop.sample for backdrop in backdrops], size, seed)
+    return data

@@ -1,5 +1,7 @@
 """Choose the backgrounds that are safe and fit to burn."""
 
+from collections.abc import Sequence
+from functools import partial
 from random import Random
 
 import cv2
@@ -9,12 +11,15 @@ from msgspec.structs import replace
 from firedata.core.dataset import Dataset
 from firedata.core.errors import NothingToFuse
 from firedata.core.findings import Finding, Kind, by_kind
-from firedata.core.samples import Sample
+from firedata.core.identity import BySource
+from firedata.core.names import fold
+from firedata.core.samples import Origin, Sample
 from firedata.imaging.digests import identified
+from firedata.imaging.generating import Generator, Made
 from firedata.imaging.pixels import Array
 from firedata.runtime.parallel import parallel_map
 from firedata.steps.synthesis.cutouts import fire_boxes
-from firedata.steps.synthesis.fusion import Backdrop
+from firedata.steps.synthesis.fusion import Backdrop, scaled
 from firedata.steps.synthesis.outside import admit
 from firedata.steps.synthesis.terrain import read_terrain
 
@@ -35,14 +40,7 @@ def choose_backdrops(
                 "fire-free photos with --backgrounds."
             )
     else:
-        given = identified(outside).samples
-        origins = list(
-            zip(given, admit(data, given, [*data.real("val"), *data.real("test")]), strict=True)
-        )
-        pool = [replace(sample, origin=origin) for sample, origin in origins if origin]
-        findings = [
-            Finding(Kind.HELD_OUT_BACKGROUND, s.image.shown) for s, origin in origins if not origin
-        ]
+        pool, findings = admitted(data, outside)
     rng.shuffle(pool)
     backdrops: list[Backdrop] = []
     while pool and (needed := wanted - len(backdrops)):
@@ -82,3 +80,46 @@ def _has_room(sample: Sample, land: Array) -> bool:
         else land * 0
     )
     return min(sample.image.width, sample.image.height) >= _LEAST_SIDE and bool(room.any())
+
+
+def admitted(data: Dataset, outside: Dataset) -> tuple[list[Sample], list[Finding]]:
+    """The outside backgrounds that show no val or test scene, and a finding for each other."""
+    given = identified(outside).samples
+    origins = list(
+        zip(given, admit(data, given, [*data.real("val"), *data.real("test")]), strict=True)
+    )
+    return (
+        [replace(sample, origin=origin) for sample, origin in origins if origin],
+        [Finding(Kind.HELD_OUT_BACKGROUND, s.image.shown) for s, origin in origins if not origin],
+    )
+
+
+def add_unburnt(data: Dataset, used: Sequence[Sample], size: int, seed: int) -> Dataset:
+    """Add each background that is not there yet, scaled and encoded as what was made on it."""
+    present = BySource((s.root, s) for s in data.samples if s.origin.kind in ("real", "background"))
+    new = [sample for sample in used if not present.get(sample.root)]
+    made = Generator(data, "background", seed).run(partial(_unburnt, size), new)
+    return data.with_samples((*data.samples, *made))
+
+
+def _unburnt(size: int, sample: Sample, rng: Random) -> Made:
+    return Made(
+        *scaled(sample, size), Origin("background", parents=(sample.origin,)), sample.checked
+    )
+
+
+def with_shared_classes(data: Dataset, backgrounds: Dataset) -> tuple[Dataset, Dataset]:
+    """Spell the backgrounds' classes as the dataset does, and add those that it lacks."""
+    spelling = {fold(label): label for label in data.classes}
+    for label in sorted({box.label for sample in backgrounds.samples for box in sample.boxes}):
+        spelling.setdefault(fold(label), label)
+    samples = [
+        replace(
+            s,
+            boxes=tuple(replace(box, label=spelling[fold(box.label)]) for box in s.boxes),
+            checked=None,
+        )
+        for s in backgrounds.samples
+    ]
+    data = replace(data.with_classes(spelling.values()), inputs=data.inputs + backgrounds.inputs)
+    return data, backgrounds.with_samples(samples)

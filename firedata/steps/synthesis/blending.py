@@ -60,11 +60,11 @@ def paste(
     glowing: bool,
     insist: bool,
     rng: Random,
-) -> tuple[int, int, int, int] | None:
+) -> tuple[tuple[int, int, int, int], Array] | None:
     """Paste a premultiplied sprite that lies wholly inside the canvas.
 
-    Returns the box of what shows of it, without the glow; None, with the canvas as it was, if
-    nothing would, or if a flame would hardly show and the caller does not `insist`.
+    Returns the box and the opacity of what shows of it, without the glow. Returns None, with the
+    canvas as it was, if nothing would, or if a flame would hardly show and `insist` is off.
     """
     height, width = sprite.shape[:2]
     under = canvas[top : top + height, left : left + width]
@@ -95,7 +95,8 @@ def paste(
     )
     result += _three(grain * alpha * (noise / 255))
     cv2.convertScaleAbs(result, under, 255)
-    return left + window[0], top + window[1], left + window[2], top + window[3]
+    x0, y0, x1, y1 = window
+    return (left + x0, top + y0, left + x1, top + y1), alpha[y0:y1, x0:x1]
 
 
 def _without_strays(alpha: Array) -> Array | None:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from firedata.core.boxes import Box, area, intersection
 from firedata.core.errors import FiredataError
 from firedata.core.kinds import is_smoke
+from firedata.core.masks import Mask
 from firedata.core.samples import Origin, Sample
 from firedata.imaging.cache import PixelCache
 from firedata.imaging.generating import Made
@@ -24,7 +26,7 @@ from firedata.imaging.pixels import (
     open_with_pillow,
 )
 from firedata.steps.synthesis.blending import Blend, paste, premultiplied
-from firedata.steps.synthesis.cutouts import Cutout, visible_window
+from firedata.steps.synthesis.cutouts import VISIBLE, Cutout, visible_window
 
 _MOST_ENLARGED = 1.25
 _LEAST_SIDE, _LEAST_THICKNESS = 14, 10
@@ -45,17 +47,8 @@ class Fuser(NamedTuple):
     size: int
     small: float
     foliage: float
+    masked: bool  # Whether each flame gets its matte as its mask.
     cache: PixelCache
-
-    def unburnt(self, backdrop: Backdrop, rng: Random) -> Made:
-        """The background alone, through the same scaling and encoding as its fused images."""
-        pixels, boxes = self._scaled(backdrop.sample)
-        return Made(
-            pixels,
-            boxes,
-            Origin("background", parents=(backdrop.sample.origin,)),
-            backdrop.sample.checked,
-        )
 
     def fuse(self, backdrops: Sequence[Backdrop], rng: Random) -> Made:
         """Flames on the first of the backgrounds that has room for one."""
@@ -68,7 +61,7 @@ class Fuser(NamedTuple):
         )
 
     def _fuse(self, backdrop: Backdrop, rng: Random) -> Made | None:
-        pixels, boxes = self._scaled(backdrop.sample)
+        pixels, boxes = scaled(backdrop.sample, self.size, self.cache)
         canvas, blend = pixels.copy(), Blend.draw(rng, self.foliage)
         land = cv2.integral(backdrop.land)
         parents = [backdrop.sample.origin]
@@ -88,13 +81,10 @@ class Fuser(NamedTuple):
             sprite = cv2.flip(sprite, 1) if mirrored else sprite
             glowing = not is_smoke(cutout.label)
             left, top, insist = place[0] - 2, place[1] - 2, attempt >= 3 * _TRIES
-            if xyxy := paste(canvas, sprite, left, top, blend, glowing, insist, rng):
-                boxes.append(
-                    Box(
-                        cutout.label,
-                        (float(xyxy[0]), float(xyxy[1]), float(xyxy[2]), float(xyxy[3])),
-                    )
-                )
+            if pasted := paste(canvas, sprite, left, top, blend, glowing, insist, rng):
+                x0, y0, x1, y1 = map(float, xyxy := pasted[0])
+                mask = Mask.of(pasted[1] >= VISIBLE) if self.masked else None
+                boxes.append(Box(cutout.label, (x0, y0, x1, y1), mask=mask))
                 parents.append(cutout.origin)
                 drawn.append({"box": list(xyxy), "scale": round(scale, 3), "mirrored": mirrored})
         if not drawn:
@@ -106,15 +96,6 @@ class Fuser(NamedTuple):
         if checked is not None:  # The search for unlabelled flames stands in for a person's look.
             checked = tuple(sorted({*checked, *(box.label for box in boxes)}))
         return Made(canvas, boxes, origin, checked)
-
-    def _scaled(self, sample: Sample) -> tuple[Array, list[Box]]:
-        image = sample.image
-        long_side = min(self.size, max(image.width, image.height))
-        width, height = fitted_size(image.width, image.height, long_side)
-        pixels = self.cache.get(image.path, long_side, lambda: decode_to(image, width, height))
-        return pixels, [
-            b.moved(width / image.width, height / image.height, 0, 0) for b in sample.boxes
-        ]
 
     def _choose(self, long_side: int, shrink: float, rng: Random) -> tuple[Cutout, float]:
         """A size like that of a real box, and a cut-out that has the pixels for it."""
@@ -148,6 +129,16 @@ class Fuser(NamedTuple):
         # The halvings leave less than a factor of two, which bilinear sampling takes unaliased.
         sprite = cv2.resize(level(halvings_for(width / cutout.size[0])), (width, height))
         return cv2.copyMakeBorder(sprite, 2, 2, 2, 2, cv2.BORDER_CONSTANT)
+
+
+def scaled(sample: Sample, size: int, cache: PixelCache | None = None) -> tuple[Array, list[Box]]:
+    """A background's pixels and boxes, with its long side at `size` at most."""
+    image = sample.image
+    long_side = min(size, max(image.width, image.height))
+    width, height = fitted_size(image.width, image.height, long_side)
+    decoded = partial(decode_to, image, width, height)
+    pixels = cache.get(image.path, long_side, decoded) if cache else decoded()
+    return pixels, [b.moved(width / image.width, height / image.height, 0, 0) for b in sample.boxes]
 
 
 def bulk(cutout: Cutout) -> float:

@@ -13,6 +13,7 @@ from firedata.core.errors import BadOption
 from firedata.core.samples import Origin
 from firedata.formats.records import FORMAT, StoredOrigin, check_format
 from firedata.imaging.pixels import Array
+from firedata.imaging.shapes import bitmap_in
 from firedata.runtime.outputs import StrPath
 from firedata.steps.synthesis.patches import Measures, Patch, Window, cut_patch
 
@@ -54,6 +55,9 @@ class Keyer(NamedTuple):
         """The chances at the image's own scale, and the window of it that they cover."""
         patch = cut_patch(pixels, within or box.xyxy)
         x0, y0, x1, y1 = patch.window
+        if box.mask:  # A person has keyed it already.
+            drawn = bitmap_in(box, patch.window).astype(np.float32)
+            return cv2.GaussianBlur(drawn, (3, 3), 0.5), patch.window
         chances = cv2.resize(self.chances(patch), (x1 - x0, y1 - y0))
         if box.polygons:
             outline = np.zeros(chances.shape, np.uint8)

@@ -21,13 +21,13 @@ class Framing(NamedTuple):
     def to_source(self, xyxy: Rect) -> Rect:
         return Box("", xyxy).moved(self.sx, self.sy, self.dx, self.dy).xyxy
 
+    def in_sample(self, xyxy: Rect) -> Rect:
+        move = 1 / self.sx, 1 / self.sy, -self.dx / self.sx, -self.dy / self.sy
+        return Box("", xyxy).moved(*move).xyxy
+
     def from_source(self, xyxy: Rect, sample: Sample) -> Rect | None:
         """The part of a box that the sample shows, or None if that is next to nothing."""
-        whole = (
-            Box("", xyxy)
-            .moved(1 / self.sx, 1 / self.sy, -self.dx / self.sx, -self.dy / self.sy)
-            .xyxy
-        )
+        whole = self.in_sample(xyxy)
         frame = 0.0, 0.0, float(sample.image.width), float(sample.image.height)
         part = intersection(whole, frame)
         return part if area(part) > 0.2 * min(area(whole), area(frame)) else None

@@ -1,0 +1,1 @@
+"""Add smoke plumes to a train set."""
