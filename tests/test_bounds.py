@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import firedata
 from firedata.cli import application, commands
-from painting import FIRE, FIRE_ROW, FIREDATA, dataset, tree
+from painting import FIRE, FIRE_ROW, FIREDATA, dataset, encoded, picture, tree
 
 NUMBERS = ["-1", "0", "9" * 400, "nan", "inf", "1e308", "1e-320"]
 TEXTS = [
@@ -36,12 +36,20 @@ WORDS = {
     "audit": "src",
     "report": "src -o r.html",
     "evaluate": "src --predictions p",
+    "check-labels": "src --predictions p",
+    "suggest": "src -o out --predictions p",
+    "pick": "new --given src -n 1 -o out --predictions q",
+    "trial": "src",
+    "hand-out": "src --doubts d -o out",
+    "take-back": "src",
+    "push": "remote",
+    "pull": "remote",
     "commit": "src",
     "tag": "latest v1",
     "diff": "src src",
     "export": "latest -o out",
     "lineage": "i0",
-    **dict.fromkeys(["log", "verify", "gc"], ""),
+    **dict.fromkeys(["log", "verify", "gc", "rerun"], ""),
 }
 SHARED = {"source_format", "classes", "rename", "drop", "only", "unlabelled", "encoding", "store"}
 SHARED |= {"workers", "to", "first_id"}
@@ -54,6 +62,8 @@ def test_no_option_value_ends_in_a_traceback(name):
     tree(
         {
             "r.yaml": "read: {source: src}\nsteps: [{resize: {size: 32}}]",
+            "new/n.jpg": encoded(picture(seed=9)),
+            "q/n.txt": f"{FIRE_ROW} 1",
             "p/i0.txt": f"{FIRE_ROW} 1",
         },
         ".",
@@ -70,9 +80,13 @@ def test_no_option_value_ends_in_a_traceback(name):
             "tag",
             "diff",
             "verify",
+            "push",
+            "pull",
         ):
             continue
         values = NUMBERS + TEXTS
+        if name == "check-labels" and option.name in ("out", "backbone"):  # Each run takes a while.
+            values = TEXTS[4:6]
         if option.name == "settings":
             values = [
                 f"{key}={v}" for key in ("seed", "source", "resize.size") for v in NUMBERS + TEXTS

@@ -191,7 +191,7 @@ def test_strong_reductions_do_not_alias():
 
 def test_tiles_hold_each_object_whole_and_a_set_share_is_empty():
     boxes = [("fire", x, x // 2, x + 30, x // 2 + 20) for x in range(100, 3700, 300)]
-    data = firedata.tile(dataset({"a": ("test", boxes)}, size=(3840, 2160)), empty=0.25)
+    data = firedata.tile(dataset({"a": ("val", boxes)}, size=(3840, 2160)), empty=0.25)
     whole = {
         box.xyxy[0] + s.origin.drawn["crop"][0]
         for s in data.samples
@@ -199,7 +199,7 @@ def test_tiles_hold_each_object_whole_and_a_set_share_is_empty():
         if (box.width, box.height) == (30, 20)
     }
     assert whole == {box[1] for box in boxes}
-    assert data.counts()["test"].negatives / len(data) == pytest.approx(0.25, abs=0.05)
+    assert data.counts()["val"].negatives / len(data) == pytest.approx(0.25, abs=0.05)
     assert all(Path(sample.image.path).is_file() for sample in data.samples)
 
 

@@ -1,5 +1,6 @@
 """Boxes, outlines and masks under moves, turns and crops."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -28,7 +29,12 @@ def test_a_mask_follows_its_box_through_turns_and_crops(orientation, left, top):
     box = MASKED.oriented(orientation, *canvas.shape[::-1])
     x0, y0, x1, y1 = map(int, box.xyxy)
     cut = cut_to(box, (x0 + left, y0 + top, 99, 99))
-    assert np.array_equal(cut.mask.bitmap(), canvas[y0 + top : y1, x0 + left : x1])
+    canvas[: y0 + top], canvas[:, : x0 + left] = 0, 0
+    assert bool(cut) == canvas.any()
+    if cut:
+        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(canvas))
+        assert cut.xyxy == (x, y, x + width, y + height)
+        assert np.array_equal(cut.mask.bitmap(), canvas[y : y + height, x : x + width])
 
 
 @pytest.mark.parametrize(

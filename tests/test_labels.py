@@ -46,7 +46,11 @@ def test_everything_survives_every_output(to):
         firedata.commit(data).id if to == "store" else firedata.write(data, "out", to) and "out"
     )
     (sample,) = firedata.read(source).samples
-    assert (whole(sample.boxes[0]), sample.checked) == (whole(RICH), ("fire",))
+    assert (sample.boxes[0].maker, sample.checked) == (RICH.maker, ("fire",))
+    if to == "store" or not LAYOUTS[to].fit:  # The others refit a box to the shape that they write.
+        assert whole(sample.boxes[0]) == whole(RICH)
+    elif to != "masks":
+        assert whole(sample.boxes[0])[1:] == whole(RICH)[1:]
 
 
 def test_an_edited_box_keeps_its_id_and_becomes_a_persons():

@@ -26,6 +26,10 @@ def read_mask(file: ImageFile) -> dict[str, Array]:
     except (OSError, ValueError) as error:
         raise BadFile(f"the mask cannot be decoded: {error}") from None
     lossy = file.format == "jpeg"
+    if image.mode in ("1", "L") and not lossy:  # Most masks are plain, and need none of the rest.
+        levels = np.asarray(image := image.convert("L"))
+        if not any(image.histogram()[1:255]):
+            return {"#ffffff": levels > 0} if levels.any() else {}
     if image.mode.startswith(("I", "F")):
         levels = np.asarray(image)
         image = Image.fromarray((levels / max(levels.max() / 255, 1)).round().astype(np.uint8))

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from breadth import breadth
 from races import RACES
+from sharing import sharing
+
+RACES |= {"sharing": sharing}
 
 INPUTS = [
     "small:100",
