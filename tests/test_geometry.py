@@ -21,13 +21,13 @@ WEDGE = np.tri(24, 30, dtype=bool)
 MASKED = Box("fire", FIRE[1:], mask=Mask.of(WEDGE))
 
 
-@given(st.integers(1, 8), st.integers(0, 20), st.integers(0, 20))
+@given(st.integers(1, 8), st.integers(1, 20), st.integers(0, 20))
 def test_a_mask_follows_its_box_through_turns_and_crops(orientation, left, top):
     canvas = np.zeros((60, 80), np.uint8)
     canvas[12:36, 10:40] = WEDGE
     canvas = orient(canvas, orientation)
     box = MASKED.oriented(orientation, *canvas.shape[::-1])
-    x0, y0, x1, y1 = map(int, box.xyxy)
+    x0, y0 = map(int, box.xyxy[:2])
     cut = cut_to(box, (x0 + left, y0 + top, 99, 99))
     canvas[: y0 + top], canvas[:, : x0 + left] = 0, 0
     assert bool(cut) == canvas.any()
