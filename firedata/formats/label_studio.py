@@ -22,6 +22,9 @@ from firedata.formats.declaration import Export, Format, Layout, Parsed, Placed
 from firedata.formats.label_file import LabelFile
 from firedata.imaging.probe import SUFFIXES
 
+_KNOWN = "rectangle", "polygon", "keypoint", "vector"
+_GEOMETRY = frozenset({"x", "points", "rle", "imageDataURL"})
+
 
 class _Region(Struct):
     type: str
@@ -96,15 +99,14 @@ def _annotations(task: _Task, blank: Annotation) -> list[Annotation]:
 def _labels(work: _Work, predicted: bool) -> tuple[tuple[Box, ...], tuple[Note, ...]]:
     # With a separate Labels tag, a region's class comes as a second entry with its id.
     named = {r.id: r.value.get("labels") for r in work.result if r.type == "labels"}
+    drawn = {r.id for r in work.result if r.type.removesuffix("labels") in _KNOWN}
     boxes, notes = [], []
     for region in work.result:
         kind = region.type.removesuffix("labels")
         if kind in ("keypoint", "vector"):
             notes.append((Kind.NO_AREA, f"a {kind}"))
-        elif kind in ("brush", "ellipse", "bitmask"):
-            raise BadFile(
-                f"a {kind} region cannot be read; export the project as COCO or PNG masks"
-            )
+        elif kind not in _KNOWN and region.id not in drawn and region.value.keys() & _GEOMETRY:
+            raise BadFile(f"a {kind} region cannot be read; export the project as COCO or masks")
         elif kind in ("rectangle", "polygon"):
             names = region.value.get(region.type) or named.get(region.id)
             if not (isinstance(names, list) and len(names) == 1 and str(names[0]).strip()):
