@@ -112,7 +112,7 @@ def prepare(data, work, seed):
         print(f"trial, {second} over {first}: {results[second].map50 - results[first].map50:+.3f}")
 
 
-def score(data, work, _):
+def score(data, work):
     test, arms = data.subset("test"), {}
     scorer = Scorer(test, data.classes, 200, 0)
     for name, found in sorted(json.loads((work / "found.json").read_text()).items()):
@@ -132,7 +132,12 @@ def score(data, work, _):
             *(f"{c} {v:.3f}" for c, v in classes.items()),
             np.round(seeds, 3),
         )
-    for first, second in [*PAIRS, ("quarter", "suggested"), ("random 100", "picked 100")]:
+    for first, second in [
+        *PAIRS,
+        ("quarter", "suggested"),
+        ("random 100", "picked 100"),
+        ("real", "plumes"),
+    ]:
         if {first, second} <= arms.keys():
             print(f"{second} over {first}:", np.round(interval_of(drawn[second] - drawn[first]), 3))
 
@@ -142,8 +147,7 @@ if __name__ == "__main__":
     parser.add_argument("stage", choices=["prepare", "score"])
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    {"prepare": prepare, "score": score}[args.stage](
-        split(args.data, args.seed), args.work, args.seed
-    )
+    data = split(args.data, args.seed)
+    prepare(data, args.work, args.seed) if args.stage == "prepare" else score(data, args.work)

@@ -1,6 +1,6 @@
 """Fine-tune a ResNet-18 detector with a trainer's jitter: python finetune.py JOBS.json OUT.json
 
-On a CPU it works at 160 pixels, in batches of 8, with its first stage frozen.
+On a CPU it works at 160 pixels or $SIDE, in batches of 8, with its first stage frozen.
 It shares neither code nor backbone with firedata's quick detector, and needs only torch,
 torchvision, timm and OpenCV. JOBS has `images` (paths beside it), `classes` (a count) and `runs`.
 A run has a `name`, a `seed`, `train` as [image, rows of class and corners in shares], and `test`.
@@ -11,6 +11,7 @@ import argparse
 import json
 import math
 import multiprocessing
+import os
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from torch.nn import functional
 from torchvision import ops
 
 GPU = torch.cuda.is_available()
-DEVICE, SIDE, BATCH = ("cuda", 320, 32) if GPU else ("cpu", 160, 8)
+DEVICE, SIDE, BATCH = ("cuda", 320, 32) if GPU else ("cpu", int(os.environ.get("SIDE", 160)), 8)
 STRIDE, MOST = 8, 12
 
 
