@@ -275,3 +275,39 @@ def test_corrections_come_back_from_a_labelling_tool(cli, to):
     assert boxes_of(applied(firedata.read("data")))["painted1"] == boxes_of(true)["painted1"]
     cli("hand-out", "data", "--doubts", "doubts", "-n", 1, "-o", "next")
     assert list(boxes_of("next")) == ["painted2"]
+
+
+def test_a_second_take_back_replaces_the_first(cli):
+    true = scattered(30)
+    data = relabelled(true, {"painted1": {"boxes": true.samples[1].boxes[:1]}})
+    firedata.check_labels(data, predictions_of(true), out="doubts")
+    firedata.hand_out(data, "doubts", "sent", "yolo", n=1)
+    sent = (label := Path("sent/labels/train/painted1.txt")).read_text()
+    for row, count in (("1 .5 .5 .2 .2", 1), ("1 .5 .6 .2 .2", 1), ("", 0)):
+        label.write_text(sent + row)
+        assert firedata.take_back("sent") == len(load_decisions(FILE)) == count
+
+
+def test_decisions_follow_the_datasets_classes():
+    data = dataset({"a": [FIRE], "b": [FIRE]}, classes=("fire",))
+    entries = [
+        {
+            "file": "a",
+            "action": "set",
+            "label": "smoke",
+            "id": data.samples[0].boxes[0].id,
+            "box": FIRE[1:],
+        },
+        {"file": "b", "action": "set", "label": "Fire", "box": [50, 5, 60, 15]},
+        {"file": "b", "action": "set", "label": "fire", "box": [500, 5, 600, 15]},
+    ]
+    tree({FILE: entries}, ".")
+    assert boxes_of(result := applied(data)) == {"a": [], "b": [FIRE, ("fire", 50, 5, 60, 15)]}
+    assert (result.classes, kinds_of(result).count("stale-exclusion")) == (("fire",), 2)
+
+
+def test_a_check_spares_a_persons_box_that_has_a_keyed_mask():
+    data = firedata.segment(dataset({"a": [FIRE]}), keyer="rule")
+    tree({FILE: [{"file": "a", "action": "check", "label": "fire"}]}, ".")
+    assert data.samples[0].boxes[0].mask
+    assert boxes_of(applied(data)) == {"a": [FIRE]}

@@ -236,11 +236,28 @@ def test_key_follows_a_mask_and_segment_makes_them():
     keyed = firedata.segment(bare)
     assert keyed.subset("test") == bare.subset("test")
     flames = [
-        (bitmap_in(true, (0, 0, 448, 320)), bitmap_in(box, (0, 0, 448, 320)), box.maker.kind)
+        (bitmap_in(true, (0, 0, 448, 320)), bitmap_in(box, (0, 0, 448, 320)), after.model_labelled)
         for before, after in zip(forest.subset("train"), keyed.subset("train"), strict=True)
         for true, box in zip(before.boxes, after.boxes, strict=True)
         if box.mask
     ]
     assert len(flames) > 20
-    assert {maker for _, _, maker in flames} == {"model"}
+    assert {maker for _, _, maker in flames} == {True}
     assert np.mean([overlap(true, found) for true, found, _ in flames]) > 0.7
+
+
+def test_a_mask_goes_with_the_namesake_in_its_own_folder():
+    files = {}
+    for split, scale in (("train", 1), ("test", 2)):
+        files[f"{split}/images/1.jpg"] = encoded(picture((), (80 * scale, 60 * scale), scale))
+        files[f"{split}/masks/1.png"] = encoded(
+            np.pad(np.ones((9, 9), np.uint8), ((0, 60 * scale - 9), (0, 80 * scale - 9))), "PNG"
+        )
+    assert (
+        list(boxes_of(firedata.read(tree(files), classes="a")).values())
+        == [[("a", 0, 0, 9, 9)]] * 2
+    )
+
+
+def test_photos_in_a_folder_with_a_masks_name_stay_photos():
+    assert len(firedata.read_backgrounds(tree({"frames/a.jpg": None, "to-label/a.jpg": None}))) == 2

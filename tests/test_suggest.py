@@ -97,3 +97,9 @@ def test_it_is_a_recipe_step(true):
     )
     data = firedata.run("r.yaml", "out").data
     assert {sample.subset for sample in data.samples if sample.model_labelled} == {"train"}
+
+
+def test_predictions_that_leave_out_the_unchecked_images_are_refused(true):
+    predicted = predictions_of(true.with_samples(true.samples[:20]))
+    with pytest.raises(firedata.FiredataError, match="no box for any of the 20 images"):
+        firedata.suggest(fire_alone(true, UNCHECKED), predicted)

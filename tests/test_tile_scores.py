@@ -78,3 +78,10 @@ def test_false_alarms_at_a_recall_and_the_frames_until_the_first_detection(cli):
         [{"first": "cam_+0000", "frames": n}] for n in (2, 1)
     ]
     assert "frames until then" in cli("evaluate", "data", "--predictions", "p")
+
+
+def test_tiles_that_were_trained_on_are_refused():
+    data = frames([FRONT])
+    tiles = firedata.tile(relabelled(data, {"a": {"split": "train"}}), 224)
+    with pytest.raises(firedata.FiredataError, match="its tiles are in train"):
+        firedata.evaluate(data, predictions_of(tiles), tiles=tiles)

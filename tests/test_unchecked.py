@@ -3,7 +3,19 @@ from pathlib import Path
 import pytest
 
 import firedata
-from painting import FIRE, FIRE_ROW, encoded, kinds_of, picture, tree, voc
+from painting import (
+    FIRE,
+    FIRE_ROW,
+    boxes_of,
+    encoded,
+    fire_alone,
+    kinds_of,
+    picture,
+    relabelled,
+    scattered,
+    tree,
+    voc,
+)
 
 
 @pytest.fixture
@@ -58,3 +70,15 @@ def test_audit_calls_it_unfit_and_says_that_it_has_not_seen_the_content(cli, sou
 def test_a_recipes_own_choice_holds_on_the_command_line(cli, sources):
     Path("r.yaml").write_text("read: {source: [both, fire], unchecked: skip}\nsteps: []\n")
     assert cli("run", "r.yaml", "--json")["images"] == 1
+
+
+def test_skipping_leaves_a_test_set_whole():
+    data = relabelled(
+        fire_alone(scattered(4), ["painted0", "painted2"]), {"painted2": {"split": "test"}}
+    )
+    firedata.write(data, "data", "labelme")
+    assert list(boxes_of(firedata.read("data", unchecked="skip"))) == [
+        "painted1",
+        "painted2",
+        "painted3",
+    ]

@@ -8,7 +8,7 @@ import firedata
 from firedata.formats.decisions import load_decisions
 from firedata.pipeline.viewing import with_rejected
 from firedata.store.folder import Store
-from painting import FIRE_ROW, tree
+from painting import FIRE_ROW, tree, voc
 
 HAS_DATABASE = shutil.which("mongod") or os.environ.get("FIFTYONE_DATABASE_URI")
 
@@ -105,3 +105,13 @@ def test_a_version_shows_the_rejects_that_no_version_has():
         firedata.read("latest"), load_decisions(Path("rejects.json")), Store(), done.version
     )
     assert [sample.name for sample in shown.samples[len(done.data) :]] == ["photo_03"]
+
+
+def test_rejecting_one_of_two_equal_files_spares_the_other():
+    data = firedata.read(
+        tree({"a.jpg": None, "a.xml": voc(), "b.jpg": None, "b.xml": voc(image="b.jpg")})
+    )
+    (view := firedata.to_fiftyone(data)).skip(1).tag_samples("reject")
+    firedata.save_rejects(view, "rejects.json")
+    assert view.match_tags("reject").values("name") == ["b"]
+    assert [s.name for s in firedata.exclude(data, file=Path("rejects.json")).samples] == ["a"]

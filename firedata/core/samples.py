@@ -12,6 +12,7 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 # Steps that put an altered picture in the place of their input, in whatever split it lies.
 _EDITS = frozenset({"resize", "tile"})
+_BY_MODELS = "suggest", "segment"  # Steps whose labels wait for a person to accept them.
 
 
 def _plain(value: Any) -> Any:
@@ -104,11 +105,11 @@ class Sample(Struct, frozen=True, gc=False):
 
     @property
     def model_labelled(self) -> bool:
-        """Whether a model made one of its boxes, or found it free of a class."""
+        """Whether a model made one of its boxes or masks, or found it free of a class."""
         origin = self.origin
-        while origin.parents and origin.step not in ("suggest", "accept"):
+        while origin.parents and origin.step not in (*_BY_MODELS, "accept"):
             origin = origin.parents[0]
-        return origin.step == "suggest" or any(box.maker.kind == "model" for box in self.boxes)
+        return origin.step in _BY_MODELS or any(box.maker.kind == "model" for box in self.boxes)
 
     @property
     def subset(self) -> Split:

@@ -1,6 +1,7 @@
 """Images beside mask images, as FLAME, SMOKE5K and Corsican come."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -13,8 +14,10 @@ from firedata.core.paths import folder_of, stem_of
 from firedata.core.samples import ImageFile, Sample
 from firedata.formats.annotation import Annotation, Note
 from firedata.formats.declaration import Export, Format, Layout, Parsed, Placed, lines
+from firedata.formats.discovery.pairing import affinity_of
 from firedata.runtime.parallel import parallel_map
 
+_TRIED = 8  # So many are looked at, to tell masks from photos in a folder with such a name.
 _WORDS = r"masks?|gts?|ground[ _-]?truths?|labels?|annotations?|seg(?:mentation)?s?(?:class)?"
 _FOLDER = re.compile(rf"(?i)(?:^|[/ _-])(?:{_WORDS})(?:$|[/ _-])")
 _SUFFIX = re.compile(rf"(?i)[ _.-](?:{_WORDS})$")
@@ -25,10 +28,24 @@ def _find(images: Mapping[str, ImageFile]) -> Parsed:
     """The masks among the images: those named as one, where a photo has the rest of the name."""
     named = {f for f in images if _SUFFIX.search(stem_of(f))}
     named = named or {f for f in images if _FOLDER.search(folder_of(f))}
-    photos = {fold(stem_of(f)): f for f in images if f not in named}
-    photos = {_PHOTO_SUFFIX.sub("", stem): f for stem, f in photos.items()} | photos
-    owners = {f: photos.get(fold(_SUFFIX.sub("", stem_of(f)))) for f in sorted(named)}
+    photos = defaultdict(list)
+    for file in sorted(images.keys() - named) if named else ():
+        for stem in {fold(stem_of(file)), _PHOTO_SUFFIX.sub("", fold(stem_of(file)))}:
+            photos[stem].append(file)
+
+    def owner(mask: str) -> str | None:
+        namesakes = photos.get(fold(_SUFFIX.sub("", stem_of(mask))), [])
+        return max(
+            namesakes, key=lambda f: affinity_of(folder_of(mask), folder_of(f)), default=None
+        )
+
+    owners = {file: owner(file) for file in sorted(named)}
     if sum(map(bool, owners.values())) <= len(owners) / 2:
+        return Parsed([])
+    from firedata.imaging.mask_images import is_flat
+
+    tried = list(owners)[:: len(owners) // _TRIED + 1]
+    if sum(is_flat(images[file]) for file in tried) <= len(tried) / 2:
         return Parsed([])
     jobs = [(f, images[f], stem_of(photo or f), images[photo or f]) for f, photo in owners.items()]
     annotations = parallel_map(_annotation, jobs, "Reading masks", bound="python")

@@ -29,6 +29,8 @@ def settled(data: Dataset, choice: Unchecked) -> Dataset:
     if choice == "stop" or not (gaps := gaps_in(data)):
         return data
     kind = Kind.UNCHECKED if choice == "skip" else Kind.ASSUMED_FREE
+    if choice == "skip":  # Val and test stay as they are.
+        gaps = {s.name: gaps[s.name] for s in data.subset("train") if s.name in gaps}
     found = [
         Finding(kind, s.image.shown, ", ".join(gaps[s.name]))
         for s in data.samples

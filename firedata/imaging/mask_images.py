@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from firedata.core.errors import BadFile, FiredataError
 from firedata.core.samples import ImageFile, Sample
 from firedata.imaging.outlines import object_area
-from firedata.imaging.pixels import Array
+from firedata.imaging.pixels import Array, open_with_pillow
 from firedata.imaging.probe import PILLOW_FORMATS
 from firedata.imaging.shapes import bitmap_in, window_of
 from firedata.imaging.sheets import class_colour
@@ -51,6 +51,16 @@ def read_mask(file: ImageFile) -> dict[str, Array]:
         present, counts = np.unique(packed, return_counts=True)
         present = present[counts >= counts[present > 0].max(initial=0) / 20]  # Less their fringes.
     return {f"#{value:06x}": packed == value for value in present.tolist() if value}
+
+
+def is_flat(file: ImageFile) -> bool:
+    """Whether a picture can be a mask: it has few colours, or nearly all are black or full."""
+    try:
+        pixels = open_with_pillow(file.path, "RGB")
+    except OSError, ValueError:
+        return True  # Reading it as a mask then names the damage.
+    extreme = ((pixels < 24) | (pixels > 231)).all(axis=2).mean()
+    return bool(extreme > 0.85 or Image.fromarray(pixels).getcolors(_MOST_INDEX + 2))
 
 
 def _by_index(indexes: Array) -> dict[str, Array]:

@@ -62,7 +62,7 @@ def take_back(
     if not (known := [sample for sample in data.samples if sample.name in written]):
         raise FiredataError(f"No corrected image has the name of one in {sent}.")
     decisions, count = decisions_in(Path(rejects)), 0
-    record = Record(decisions)
+    record, note = Record(decisions), f"corrected in {Path(sent).resolve().name}"
     for sample in known:
         entry = written[sample.name]
         if entry.size != (sample.image.width, sample.image.height):
@@ -79,11 +79,16 @@ def take_back(
             else Mark(box.label, box.xyxy)
             for box in sidecar.restore(sample, entry).boxes
         }
-        if marks != before.marks:
-            own, count = record.about(was), count + 1
-            decisions = [d for d in decisions if d not in own] + revised(
-                was, own, before, replace(before, marks=marks)
-            )
-    if count:
+        own = record.about(was)
+        others = [d for d in own if d.note != note]  # What an earlier call recorded is replaced.
+        new = [
+            d if d in others else replace(d, note=note)
+            for d in revised(was, others, before, replace(before, marks=marks))
+        ]
+        decisions, count = (
+            [d for d in decisions if d not in own] + new,
+            count + (marks != before.marks),
+        )
+    if set(decisions) != set(record.decisions):
         write_file(rejects, encode_decisions(decisions))
     return count

@@ -35,12 +35,17 @@ def fields_for(
     sample: Sample, decisions: Sequence[Decision], state: State, earlier: Document
 ) -> dict[str, Any]:
     """The fields that show a state. A box keeps the FiftyOne id that it had in `earlier`."""
-    fo, image, boxes = fiftyone(), sample.image, labels_shown(sample, standing(decisions)).boxes
+    fo, image, boxes = (
+        fiftyone(),
+        sample.image,
+        [box for box in labels_shown(sample, standing(decisions)).boxes if box.id in state.marks],
+    )
     ids = {name: {"id": str(label["_id"])} for name, label in _by_id(earlier).items()}
     truth = [
         detection(
             box,
             image,
+            label=state.marks[box.id].label,
             tags=sorted(state.marks[box.id].tags),
             box_id=box.id,
             maker=box.maker.kind,

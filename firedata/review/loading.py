@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +18,7 @@ from firedata.core.dataset import Dataset
 from firedata.core.errors import FiredataError
 from firedata.core.findings import Finding
 from firedata.core.paths import stem_of, suffix_of
-from firedata.core.samples import ImageFile, Sample
+from firedata.core.samples import ImageFile, Origin, Sample
 from firedata.formats.predictions.reading import read_predictions
 from firedata.imaging.digests import digest_of
 from firedata.imaging.export import SUFFIX_OF, export_format, export_image
@@ -133,11 +133,20 @@ def _with_facts(
     for child, own in parent_names.items():
         for parent in own:
             children[parent].append(child)
+    files = Counter(root.digest for root in {sample.root for sample in data.real()})
+    twins = {digest for digest, count in files.items() if count > 1}
     samples, facts = [], []
     for sample in data.samples:
         path = sample.image.shown
         findings = _own(by_stem[stem_of(path)], path)
-        samples.append(replace(sample, scene=sample.scene or scenes.get(path, sample.name)))
+        origin = (
+            _by_path(sample.origin)
+            if sample.root.digest in twins and not sample.generated
+            else sample.origin
+        )
+        samples.append(
+            replace(sample, origin=origin, scene=sample.scene or scenes.get(path, sample.name))
+        )
         facts.append(
             {
                 "name": sample.name,
@@ -157,6 +166,11 @@ def _with_facts(
             | _doubt_fields(sample, doubted.get(digest_of(sample.image)) if doubted else None)
         )
     return data.with_samples(samples), facts
+
+
+def _by_path(origin: Origin) -> Origin:
+    """With no digest, so that rejecting one of several equal files spares the others."""
+    return replace(origin, digest="", parents=tuple(map(_by_path, origin.parents)))
 
 
 def _doubt_fields(sample: Sample, doubted: Doubted | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from firedata.core.framing import framing_of
 from firedata.core.samples import Sample
 from firedata.formats.decisions import Decision
 from firedata.steps.deciding.correcting import box_meant, corrected
-from firedata.steps.deciding.record import decision_on, standing
+from firedata.steps.deciding.record import decision_on, in_classes, standing
 
 REJECT, ACCEPT = "reject", "accept"
 
@@ -52,7 +52,7 @@ def labels_shown(sample: Sample, decisions: Sequence[Decision]) -> Sample:
 
 
 def state_of(sample: Sample, decisions: Sequence[Decision], classes: tuple[str, ...]) -> State:
-    decisions = standing(decisions)
+    decisions = standing(in_classes(decisions, classes))
     shown, tags = labels_shown(sample, decisions), {}
     for decision in decisions:
         if tag := _tag(decision):

@@ -18,9 +18,9 @@ def segment(
         str | None, Option("The classes that mark flames, if their names do not say.")
     ] = None,
 ) -> Dataset:
-    """Key the fire boxes of the real train images. Each becomes a model's, fitted to its mask.
+    """Key the fire boxes of the real train images. Those then count as labelled by a model.
 
-    A box in which no flame is found stays as it is, and so do val and test.
+    No box moves. One in which no flame is found gets no mask, and nor do val and test.
     """
     from firedata.steps.synthesis.segmenting import with_keyed_masks
 

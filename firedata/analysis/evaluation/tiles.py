@@ -36,6 +36,12 @@ def tiles_by_frame(frames: Sequence[Sample], tiles: Sequence[Sample]) -> dict[st
         raise FiredataError(
             f"--tiles has no tile of these images, such as {frames[0].image.shown}."
         )
+    for frame in frames:
+        if frame.subset != "train" and any(tile.subset == "train" for tile in found[frame.name]):
+            raise FiredataError(
+                f"{frame.image.shown} is in {frame.subset}, and its tiles are in train. Split the "
+                "frames, and tile that result."
+            )
     return found
 
 

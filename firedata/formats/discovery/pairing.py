@@ -45,7 +45,8 @@ def _topics(folder: str) -> tuple[str, ...]:
     return tuple(split_named(part) or fold(part) for part in parts)
 
 
-def _affinity(label_folder: str, image_folder: str) -> int:
+def affinity_of(label_folder: str, image_folder: str) -> int:
+    """The higher, the likelier that the labels in one folder are for the images in the other."""
     if label_folder == image_folder:
         return _SAME_FOLDER
     ours, theirs = _topics(label_folder), _topics(image_folder)
@@ -127,7 +128,7 @@ def _route(
         tail += 1
     splits = split_of_folder(label_folder), split_of_folder(image_folder)
     crosses = None not in splits and splits[0] != splits[1]
-    return _affinity(_home(label_folder, split), image_folder), leads, tail, crosses
+    return affinity_of(_home(label_folder, split), image_folder), leads, tail, crosses
 
 
 def _best_images(annotation: Annotation, index: _Index) -> tuple[_Fit, list[str]] | None:

@@ -9,12 +9,14 @@ from firedata.analysis.family import ancestors, picture_of
 from firedata.analysis.leaks import without_leaks
 from firedata.core.dataset import Dataset
 from firedata.core.findings import Finding, Kind
+from firedata.core.framing import framing_of
 from firedata.core.identity import BySource
+from firedata.core.names import fold
 from firedata.core.samples import Origin, Sample
 from firedata.formats.decisions import Decision, load_decisions
 from firedata.imaging.digests import digests_of, identified, with_digest
 from firedata.steps.deciding.correcting import box_meant, corrected
-from firedata.steps.deciding.record import Record, is_rejected, standing
+from firedata.steps.deciding.record import Record, in_classes, is_rejected, standing
 
 
 def with_identities(data: Dataset) -> Dataset:
@@ -27,24 +29,21 @@ def with_identities(data: Dataset) -> Dataset:
 
 
 def with_decisions(data: Dataset, file: Path) -> Dataset:
-    record, findings, samples = Record(load_decisions(file)), [], []
-    data = with_identities(data)
-    data = data.with_classes(
-        dict.fromkeys(d.label for s in data.samples for d in record.about(s) if d.action == "set")
-    )
+    listed, data, samples = load_decisions(file), with_identities(data), []
+    spelling = {fold(label): label for label in data.classes}
+    findings = [
+        Finding(Kind.STALE_EXCLUSION, str(file), f"{d.file}: the dataset has no class {d.label}")
+        for d in listed
+        if d.action in ("set", "check") and fold(d.label) not in spelling
+    ]
+    record = Record(in_classes(listed, data.classes))
     unused = dict.fromkeys(record.decisions)
     scenes: dict[str, str] = {}
     spoilt: list[tuple[Sample, Kind]] = []  # What is made from these must go.
     for sample in data.samples:
         own = standing(about := record.about(sample))
         for decision in about:
-            if (
-                decision not in own
-                or decision.id
-                or not decision.box
-                or decision.action == "set"
-                or box_meant(sample, decision)
-            ):
+            if decision not in own or _finds_its_box(decision, sample):
                 unused.pop(decision, None)
         if is_rejected(own):
             findings.append(Finding(Kind.EXCLUDED, sample.image.shown))
@@ -73,6 +72,13 @@ def with_decisions(data: Dataset, file: Path) -> Dataset:
             kept.append(sample)
     findings += [Finding(Kind.STALE_EXCLUSION, str(file), decision.file) for decision in unused]
     return _in_scenes(data.with_samples(kept, findings), scenes)
+
+
+def _finds_its_box(decision: Decision, sample: Sample) -> bool:
+    """A box with an id may be gone because the decision was applied before."""
+    if decision.box and decision.action == "set":
+        return framing_of(sample).from_source(decision.box, sample) is not None
+    return bool(decision.id or not decision.box or box_meant(sample, decision))
 
 
 def _inherited(

@@ -1,8 +1,10 @@
 """Look decisions up by the image that they are about."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from msgspec.structs import replace
 
 from firedata.core.names import fold
 from firedata.core.samples import Origin, Sample
@@ -70,3 +72,17 @@ def standing(decisions: Iterable[Decision]) -> list[Decision]:
 
 def is_rejected(decisions: Iterable[Decision]) -> bool:
     return any(d.action == "reject" and not d.on_box for d in standing(decisions))
+
+
+def in_classes(decisions: Iterable[Decision], classes: Sequence[str]) -> list[Decision]:
+    """The decisions with a dataset's spelling. A box that was given a class that it lacks goes."""
+    spelling = {fold(label): label for label in classes}
+    kept = []
+    for decision in decisions:
+        if label := spelling.get(fold(decision.label)):
+            kept.append(replace(decision, label=label))
+        elif decision.action not in ("set", "check", "accept") or not decision.label:
+            kept.append(decision)
+        elif decision.id:
+            kept.append(replace(decision, action="delete"))
+    return kept

@@ -59,6 +59,11 @@ def filled(data: Dataset, predictions: Path | None, backbone: str, seed: int) ->
         )
     elif predictions:
         sightings, noticed = predicted(predictions, data, [*teachers, *targets])
+        if not any(len(sighting.boxes) for sighting in sightings[len(teachers) :]):
+            raise FiredataError(
+                f"{predictions} has no box for any of the {len(targets):,} images to be labelled, "
+                f"such as {targets[0].image.shown}. Predict on those too."
+            )
         done, findings = labelled(sightings[: len(teachers)], sightings[len(teachers) :])
         findings += noticed
     else:
