@@ -32,8 +32,9 @@ def augment(
     cutout: HowMany = 0,
     size: Size = 640,
     use: Annotated[
-        Names, Option("The origins to draw on.", choices=("real", "fused", "background", *KINDS))
-    ] = "real,fused,background",
+        Names,
+        Option("The origins to draw on.", choices=("real", "fused", "plume", "background", *KINDS)),
+    ] = "real,fused,plume,background",
     favour_rare: Annotated[bool, Option("Draw more on rare classes and small objects.")] = False,
     flip_ways: Annotated[
         Names,

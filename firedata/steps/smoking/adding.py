@@ -25,7 +25,7 @@ from firedata.steps.smoking.simulating import Plume, simulate
 from firedata.steps.synthesis.backgrounds import add_unburnt, admitted, with_shared_classes
 from firedata.steps.synthesis.fusion import scaled
 
-LIFTED, MOST = 0.4, 3
+_LIFTED_SHARE, _MOST_PLUMES, _MOST_ENLARGED = 0.4, 3, 1.25
 _MOST_LIFTED, _VIEWS_TRIED, _TRIES = 200, 8, 24
 _USUAL_SIZES = (0.05, 0.04), (0.1, 0.07), (0.16, 0.09), (0.25, 0.15)  # With no smoke to go by.
 
@@ -51,16 +51,18 @@ class _Painter(NamedTuple):
         pixels, boxes = scaled(sample, self.size)
         canvas, view, parents = pixels.copy(), read_landscape(pixels), [sample.origin]
         drawn: list[dict[str, Any]] = []
-        wanted = rng.integers(1, MOST + 1)
+        wanted = rng.integers(1, _MOST_PLUMES + 1)
         for attempt in range(_TRIES):
             if len(drawn) == wanted:
                 break
-            real = rng.random() < min(LIFTED, len(self.lifted) / 50)
+            real = rng.random() < min(_LIFTED_SHARE, len(self.lifted) / 50)
             plume, origin = (
                 self.lifted[int(rng.integers(len(self.lifted)))] if real else (simulate(rng), None)
             )
             scale = max(canvas.shape[:2]) * rng.lognormal(0, 0.25) * 0.96**attempt
             width, height = np.multiply(self.sizes[int(rng.integers(len(self.sizes)))], scale)
+            if origin and width * height > plume.depth.size * _MOST_ENLARGED**2:
+                plume, origin = simulate(rng), None
             plume = shaped(plume, width, height, rng)
             if box := next(
                 filter(None, (add_plume(canvas, view, plume, boxes, rng) for _ in range(8))), None
