@@ -4,7 +4,8 @@ On a CPU it works at 160 pixels or $SIDE, in batches of 8, with its first stage 
 It shares neither code nor backbone with firedata's quick detector, and needs only torch,
 torchvision, timm and OpenCV. JOBS has `images` (paths beside it), `classes` (a count) and `runs`.
 A run has a `name`, a `seed`, `train` as [image, rows of class and corners in shares], and `test`.
-OUT has, for each run and test image, rows of class, corners and confidence.
+OUT has, for each run and test image, rows of class, corners and confidence. Runs that it has
+already are not repeated.
 """
 
 import argparse
@@ -25,6 +26,7 @@ from torchvision import ops
 
 GPU = torch.cuda.is_available()
 DEVICE, SIDE, BATCH = ("cuda", 320, 32) if GPU else ("cpu", int(os.environ.get("SIDE", 160)), 8)
+HALF = GPU or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 STRIDE, MOST = 8, 12
 
 
@@ -55,7 +57,7 @@ class Detector(nn.Module):
 
     def forward(self, pixels):
         """Logits as (images, classes, cells), and their boxes."""
-        with torch.autocast(DEVICE, torch.bfloat16, GPU):
+        with torch.autocast(DEVICE, torch.bfloat16, HALF):
             levels = self.body(((pixels - 0.45) / 0.225).to(memory_format=torch.channels_last))
             fine, middle, coarse = (side(x) for side, x in zip(self.sides, levels, strict=True))
             up = partial(functional.interpolate, scale_factor=2)
@@ -159,10 +161,12 @@ def main():
     parser.add_argument("--weights", help="a file in place of the download")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--processes", type=int, default=1)
-    args, results = parser.parse_args(), {}
-    count = len(json.loads(args.jobs.read_text())["runs"])
+    args = parser.parse_args()
+    results = json.loads(args.out.read_text()) if args.out.exists() else {}
+    runs = json.loads(args.jobs.read_text())["runs"]
+    waiting = [number for number, job in enumerate(runs) if job["name"] not in results]
     with multiprocessing.get_context("spawn").Pool(args.processes) as pool:
-        for name, found in pool.imap_unordered(partial(run, args), range(count)):
+        for name, found in pool.imap_unordered(partial(run, args), waiting):
             results[name] = found
             args.out.write_text(json.dumps(results, separators=(",", ":")))
 
