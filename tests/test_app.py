@@ -94,10 +94,9 @@ def test_edits_outlast_a_kill_and_rejects_can_be_taken_back(cli, view, page):
             ).replace("\n]", ",]")
         )
         until(lambda: app.show("rejected") == 1)
-        assert [s.name for s in next_version(cli, app).real()] == ["a", "b"]
-    Path("rejects.json").unlink()
-    with view("v1") as app:
-        assert app.show("rejected") == 0
+        assert [s.name for s in firedata.rerun().data.real()] == ["a", "b"]
+        Path("rejects.json").unlink()
+        until(lambda: app.show("rejected") == 0)
     assert not saved()
 
 

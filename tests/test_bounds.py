@@ -35,7 +35,7 @@ WORDS = {
     "anchors": "src -k 1",
     "audit": "src",
     "report": "src -o r.html",
-    "evaluate": "src --predictions p",
+    "evaluate": "src --predictions p --resamples 5",
     "check-labels": "src --predictions p",
     "suggest": "src -o out --predictions p",
     "pick": "new --given src -n 1 -o out --predictions q",

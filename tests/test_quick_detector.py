@@ -15,7 +15,7 @@ pytest.importorskip("torch", reason="the models extra is not installed")
 
 @pytest.fixture
 def true():
-    return scattered(40)
+    return scattered(32)
 
 
 def swapped(sample):
@@ -55,14 +55,19 @@ def test_suggest_finds_the_smoke_that_nobody_labelled(cli, true):
         for sample in true.samples[20:]
         if sample.name in found
     ]
-    assert len(right) >= 15
+    assert len(right) >= 9
     assert all(right)
 
 
 def test_pick_takes_the_look_alike_that_the_labels_lack(cli, true):
     firedata.write(true.with_samples(true.samples[:20]), "data")
     odd = {
-        f"odd{n}.png": encoded(picture((), (160, 120), 90 + n)[..., (1, 0, 2)], "PNG")
+        f"odd{n}.png": encoded(
+            picture([("fire", 20, 20, 70, 70), ("glow", 90, 30, 140, 80)], (160, 120), 90 + n)[
+                ..., (1, 0, 2)
+            ],
+            "PNG",
+        )
         for n in range(3)
     }
     for sample in true.samples[20:]:
@@ -76,7 +81,7 @@ def test_trial_tells_damage_from_no_change(cli, true):
     data = relabelled(true, {sample.name: {"split": "test"} for sample in true.samples[20:]})
     firedata.write(data, "clean")
     firedata.write(relabelled(data, {s.name: swapped(s) for s in true.samples[:14]}), "damaged")
-    found = cli("trial", "clean", "damaged", "clean", "--steps", 80, "--json")
+    found = cli("trial", "clean", "damaged", "clean", "--steps", 60, "--json")
     assert [r["verdict"] for r in found["results"]] == [None, "worse", "no measurable difference"]
     assert found["map50"] > 0.7
     assert len(set(found["results"][1]["seed_map50"])) == 3

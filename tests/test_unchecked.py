@@ -82,3 +82,9 @@ def test_skipping_leaves_a_test_set_whole():
         "painted2",
         "painted3",
     ]
+
+
+def test_cleaning_goes_on_in_a_form_that_no_trainer_takes(cli, sources):
+    assert "no data.yaml" in cli("dedupe", *sources, "-o", "out")
+    assert not Path("out/data.yaml").exists()
+    assert "never checked for smoke" in cli("convert", "out", "-o", "again", code=1)

@@ -115,3 +115,12 @@ def test_rejecting_one_of_two_equal_files_spares_the_other():
     firedata.save_rejects(view, "rejects.json")
     assert view.match_tags("reject").values("name") == ["b"]
     assert [s.name for s in firedata.exclude(data, file=Path("rejects.json")).samples] == ["a"]
+
+
+def test_a_reject_does_not_come_back_once_its_file_is_deleted(forest):
+    view = firedata.to_fiftyone(forest, "deleting", rejects="rejects.json")
+    view.limit(1).tag_samples("reject")
+    assert firedata.save_rejects(view, "rejects.json") == 1
+    Path("rejects.json").unlink()
+    assert not firedata.to_fiftyone(forest, "deleting").match_tags("reject")
+    assert not Path("rejects.json").exists()

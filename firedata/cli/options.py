@@ -125,7 +125,7 @@ class Writing(NamedTuple):
         str,
         option(
             "yolo, yolo-seg, yolo-obb, darknet, voc, voc-list, coco, rfdetr, masks, labelme, "
-            "cvat or label-studio.",
+            "yolo-txt, cvat or label-studio.",
             **_WRITING,
         ),
     ] = "yolo"

@@ -20,8 +20,10 @@ from firedata.cli.options import (
     Writing,
 )
 from firedata.cli.previews import require_output, show_preview
+from firedata.cli.terminal import say
 from firedata.core.dataset import Dataset
 from firedata.core.errors import BadOption
+from firedata.formats.unchecked import training_gaps
 from firedata.steps.declaration import Parameter, Step, flag_of
 
 _PREVIEWED = 12
@@ -76,7 +78,12 @@ def command_for(step: Step) -> Callable[..., None]:
     ) -> None:
         step.complete(options)
         data = reading.read(sources)
-        writing.write(step.function(data, **with_datasets(step, options, reading)), out, running)
+        data = step.function(data, **with_datasets(step, options, reading))
+        # Cleaning comes before `suggest`, so its result may go on in a form that no trainer takes.
+        waits = step.panel == "Read and clean" and writing.to == "yolo" and training_gaps(data)
+        (writing._replace(to="yolo-txt") if waits else writing).write(data, out, running)
+        if waits and not running.json:
+            say(f"\nIt has no data.yaml, as it is not fit to train on. {waits[0].kind.remedy}")
 
     def generating(
         sources: Sources,

@@ -85,6 +85,10 @@ def lines(items: Iterable[str]) -> str:
     return "".join(f"{item}\n" for item in items)
 
 
+def class_list(export: Export) -> dict[str, str]:
+    return {"classes.txt": lines(export.data.classes)}
+
+
 def whole_pixels(xyxy: Sequence[float]) -> tuple[int, int, int, int]:
     """Round a box, keeping it at least a pixel wide and high."""
     x1, y1 = max(round(xyxy[2]), 1), max(round(xyxy[3]), 1)

@@ -13,7 +13,7 @@ from firedata.core.names import fold
 from firedata.core.paths import folder_of, stem_of
 from firedata.core.samples import ImageFile, Sample
 from firedata.formats.annotation import Annotation, Note
-from firedata.formats.declaration import Export, Format, Layout, Parsed, Placed, lines
+from firedata.formats.declaration import Format, Layout, Parsed, Placed, class_list
 from firedata.formats.discovery.pairing import affinity_of
 from firedata.runtime.parallel import parallel_map
 
@@ -106,11 +106,7 @@ def _label_file(placed: Placed, classes: Sequence[str]) -> tuple[str, bytes]:
     return f"masks/{sample.subset}/{sample.name}.png", encode_mask(class_map(sample, classes))
 
 
-def _class_list(export: Export) -> dict[str, str]:
-    return {"classes.txt": lines(export.data.classes)}
-
-
-_MASKS = Layout(lambda sample: f"images/{sample.subset}", _label_file, _class_list, fit=_fit)
+_MASKS = Layout(lambda sample: f"images/{sample.subset}", _label_file, class_list, fit=_fit)
 FORMAT = Format(
     "masks", "", lambda file: None, {"masks": _MASKS}, numbered=True, among_images=_find
 )

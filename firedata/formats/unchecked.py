@@ -59,9 +59,13 @@ def unchecked_findings(data: Dataset) -> list[Finding]:
     ]
 
 
+def training_gaps(data: Dataset) -> list[Finding]:
+    return [f for f in unchecked_findings(data) if f.kind == Kind.UNLABELLED_CLASS]
+
+
 def check_trainable(data: Dataset) -> None:
     """Refuse a train set that would teach a detector that an unlabelled class is background."""
-    if found := [f for f in unchecked_findings(data) if f.kind == Kind.UNLABELLED_CLASS]:
+    if found := training_gaps(data):
         lines = "".join(f"  {finding.file}: {finding.detail}\n" for finding in found)
         raise FiredataError(
             f"A trainer would take unlabelled objects for background. Of the "

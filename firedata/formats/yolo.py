@@ -18,6 +18,7 @@ from firedata.formats.declaration import (
     Layout,
     Parsed,
     Placed,
+    class_list,
     lines,
     with_new_root,
 )
@@ -196,6 +197,7 @@ FORMAT = Format(
         "yolo": _YOLO,
         "yolo-seg": _YOLO._replace(label_file=_polygon_label, fit=partial(_traced, False)),
         "yolo-obb": _YOLO._replace(label_file=_polygon_label, fit=partial(_traced, True)),
+        "yolo-txt": Layout(_YOLO.image_folder, _yolo_label, class_list, for_trainers=False),
         "darknet": _DARKNET,
     },
     numbered=True,

@@ -85,7 +85,7 @@ class Features:
 
 def folder_of(backbone: str) -> Path:
     from huggingface_hub import constants, snapshot_download
-    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+    from huggingface_hub.utils import disable_progress_bars
 
     if Path(backbone).is_dir():
         return Path(backbone)
@@ -105,7 +105,7 @@ def folder_of(backbone: str) -> Path:
 def _network(folder: Path) -> Callable[[tuple[ImageFile, views.View]], bytes]:
     import transformers
 
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()
     try:
         model: Any = transformers.AutoModel.from_pretrained(
             folder,

@@ -12,7 +12,7 @@ from firedata.core.samples import Sample
 from firedata.core.sightings import Sighting, overlaps
 from firedata.imaging.pixels import Array
 from firedata.models.backbone import UNIT, Features
-from firedata.models.devices import device, one_thread_each, precision
+from firedata.models.devices import device, one_thread_each, precision, without_denormals
 from firedata.models.head import Head, loss_of, targets_for
 from firedata.models.lessons import Lesson
 from firedata.models.views import boxes_in, view_of
@@ -47,7 +47,8 @@ class Detector:
                 caller.run(report_progress, "Training", next(done), total)
 
         def run(lesson: Lesson) -> list[Sighting]:
-            head = self._trained(lesson, stepped)
+            with without_denormals():
+                head = self._trained(lesson, stepped)
             return [_sighting(head, self._features_of(sample)) for sample in lesson.predict]
 
         with one_thread_each():
@@ -79,7 +80,7 @@ class Detector:
         channels = self._features_of(*shown[0]).shape[2]
         generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
         head = Head(channels, len(self._classes), generator)
-        head.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        head.to(device(), memory_format=torch.channels_last)
         optimiser = torch.optim.AdamW(head.parameters(), _RATE, weight_decay=_DECAY, fused=True)
         order = chain.from_iterable(rng.permutation(len(shown)).tolist() for _ in count())
         for step in range(lesson.steps):
@@ -93,7 +94,7 @@ class Detector:
             )
             with torch.autocast(device().type, torch.bfloat16, precision() == torch.bfloat16):
                 output = head(inputs.to(precision()).mul_(kept.to(device(), precision()) / UNIT))
-            loss_of(output, targets, counted).backward()  # type: ignore[no-untyped-call]
+            loss_of(output, targets, counted).backward()
             torch.nn.utils.clip_grad_norm_(head.parameters(), 3)
             optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 30, 1 - step / lesson.steps)
             optimiser.step()

@@ -24,6 +24,16 @@ def precision() -> torch.dtype:
 
 
 @contextmanager
+def without_denormals() -> Iterator[None]:
+    """Take tiny floats for zero in this thread. On Intel's CPUs they slow training five times."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@contextmanager
 def one_thread_each() -> Iterator[None]:
     """Hold each PyTorch operation to one thread, so that no sum depends on the worker count."""
     before = torch.get_num_threads()

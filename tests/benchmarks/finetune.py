@@ -123,6 +123,7 @@ def loaded(file):
 
 def run(args, number):
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     jobs, pixels = loaded(args.jobs)
     job = jobs["runs"][number]
     torch.manual_seed(job["seed"])

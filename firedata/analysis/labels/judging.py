@@ -16,6 +16,7 @@ from firedata.runtime.parallel import parallel_map, single_threaded_libraries
 _DAMAGES, _MOST_FOR_EACH = 4000, 12  # Copies that are damaged: in all, and of one image.
 _FOLDS = 4
 _PRIOR = 0.025  # The share of images that is taken to have each fault, before looking.
+_LEAST_FOR_TREES = 300  # Given boxes to learn from. On fewer, the linear model judges alone.
 _OWN_WEIGHTS = 4  # So many classes, the commonest, have weights of their own.
 
 
@@ -114,9 +115,12 @@ def _odds(measures: Array, labels: Array, truth: Array, taught: Array, asked: Ar
         early_stopping=False,
         random_state=0,
     )
-    first, second = (
-        model.fit(rows[taught], truth[taught]).predict_proba(rows[asked])
-        for model, rows in ((linear, by_class), (trees, plain))
-    )
-    odds: Array = np.sqrt(first.astype(float) * second) + 1e-12
+    models = [
+        (linear, by_class),
+        *[(trees, plain)] * bool((truth[taught] == SOUND).sum() >= _LEAST_FOR_TREES),
+    ]
+    chances = [
+        model.fit(rows[taught], truth[taught]).predict_proba(rows[asked]) for model, rows in models
+    ]
+    odds: Array = np.prod(chances, axis=0, dtype=float) ** (1 / len(models)) + 1e-12
     return odds

@@ -1,6 +1,7 @@
 """Share whole scenes among the splits or the folds."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ from firedata.steps.splitting.balance import assign, quotas
 from firedata.steps.splitting.doubts import cautious_labels
 from firedata.steps.splitting.strata import scene_features
 
+_SEARCHES = 4
+
 
 class _Scene(NamedTuple):
     real: list[Sample]
@@ -44,16 +47,49 @@ def split_by_scene(
     `shares` has the relative size of each split that is wanted. The images of the `kept` splits,
     val or test, stay where they are.
     """
-    # Train gives up images only to fill a split that the source lacks, or one that is made anew.
-    train_stays = add is not None or (bool(kept) and shares.keys() <= {"train", *kept})
-    closed = [name for name in kept if name == "test" or not train_stays or name not in shares]
-    shares = {name: share for name, share in shares.items() if name not in closed}
+    split = partial(
+        _split, shares=shares, group_by=group_by, kept=kept, growing=add is not None, seed=seed
+    )
     if add is not None:
         old = data.with_samples(replace(s, split=s.subset) for s in data.samples)
         new = add.with_samples(replace(s, split=None) for s in add.samples)
         data = merge([old, new], ClassRules.parse(None, None, None, None))
+    result = split(data := with_rulings(data, rulings))
+    # Each image is compared with its nearest alone, so leaving some out brings new links to light.
+    for _ in range(_SEARCHES):
+        if len(real := result.real()) == len(data.real()) or not (joined := _newly_joined(real)):
+            break
+        data = data.with_samples(
+            replace(s, scene=joined.get(s.name, s.scene)) for s in data.samples
+        )
+        result = split(data)
+    return _with_cost(data, result) if kept else result
 
-    data = with_rulings(data, rulings)
+
+def _newly_joined(samples: list[Sample]) -> dict[str, str]:
+    """A name for each sample's scene if a fresh search joins recorded ones, and else nothing."""
+    groups = [
+        [samples[i] for i in g] for g in members_by_label(find_scenes(samples).labels.tolist())
+    ]
+    if all(len({sample.scene for sample in group}) == 1 for group in groups):
+        return {}
+    return {
+        s.name: ruling_on(s) or group[0].scene or group[0].name for group in groups for s in group
+    }
+
+
+def _split(
+    data: Dataset,
+    shares: dict[Split, float],
+    group_by: str | None,
+    kept: Collection[Split],
+    growing: bool,
+    seed: int,
+) -> Dataset:
+    # Train gives up images only to fill a split that the source lacks, or one that is made anew.
+    train_stays = growing or (bool(kept) and shares.keys() <= {"train", *kept})
+    closed = [name for name in kept if name == "test" or not train_stays or name not in shares]
+    shares = {name: share for name, share in shares.items() if name not in closed}
 
     def stays(sample: Sample) -> bool:
         return sample.split in kept or (train_stays and sample.split == "train")
@@ -86,12 +122,11 @@ def split_by_scene(
     for scene, part in zip(open_scenes, parts_found, strict=True):
         places |= {sample.name: names[part] for sample in scene.real}
     findings += _doubt_findings(open_scenes)
-    if open_scenes or add is not None:
+    if open_scenes or growing:
         findings += _ratio_findings(places, shares, scenes, bool(fixed))
     else:
         findings += [Finding(Kind.KEPT_SPLIT, name, "--reshuffle chooses it anew") for name in kept]
-    result = _placed(data, scenes, places, findings)
-    return _with_cost(data, result) if kept else result
+    return _placed(data, scenes, places, findings)
 
 
 def folds_by_scene(
