@@ -94,40 +94,39 @@ def add_plumes(
             "NAME=smoke if it has another name, or add a source that labels smoke."
         )
     generator = Generator(data, "plume", seed)
-    scenes = [
-        [own[i] for i in members]
-        for members in members_by_label(find_scenes(own).labels.tolist() if own else [])
-    ]
-    smoke = [
-        (s, box, scene) for scene in scenes for s in scene for box in s.boxes if box.label == label
-    ]
-    tried = generator.rng.sample(smoke, min(len(smoke), _MOST_LIFTED))
+    labels = find_scenes(own).labels.tolist() if own else []
+    scenes = [[own[item] for item in members] for members in members_by_label(labels)]
+    lifted = _lifted(scenes, label, generator.rng)
+    painter = _Painter(label, lifted, _sizes(own, label) or _USUAL_SIZES, size, data.has_shapes())
+    made = generator.run(painter.paint, _views(scenes, outside, count, generator.rng), "mixed")
+    data, used = data.with_samples(chain(data.samples, made), findings), {s.root for s in made}
+    return add_unburnt(data, [s for s in outside if negatives and s.root in used], size, seed)
+
+
+def _lifted(scenes: Sequence[list[Sample]], label: str, rng: Random) -> list[tuple[Plume, Origin]]:
+    """Some of the real plumes. Each descends from its frame, and from those of its terrain."""
+    smoke = [(s, b, scene) for scene in scenes for s in scene for b in s.boxes if b.label == label]
+    tried = rng.sample(smoke, min(len(smoke), _MOST_LIFTED))
     jobs = [(sample, box, clean_frames(sample, box, scene)) for sample, box, scene in tried]
-    lifted = [
+    plumes = parallel_map(lift, jobs, "Lifting plumes")
+    return [
         (plume, Origin.made("lifted", [s.origin for s in (sample, *plates)], box=box.xyxy))
-        for (sample, box, plates), plume in zip(
-            jobs, parallel_map(lift, jobs, "Lifting plumes"), strict=True
-        )
+        for (sample, box, plates), plume in zip(jobs, plumes, strict=True)
         if plume
     ]
-    sizes = [
-        (box.width / (side := max(s.image.width, s.image.height)), box.height / side)
-        for s, box, _ in smoke
-    ]
+
+
+def _sizes(samples: Sequence[Sample], label: str) -> list[tuple[float, float]]:
+    sides = ((box, max(s.image.width, s.image.height)) for s in samples for box in s.boxes)
+    return [(box.width / side, box.height / side) for box, side in sides if box.label == label]
+
+
+def _views(
+    scenes: Sequence[list[Sample]], outside: Sequence[Sample], count: int, rng: Random
+) -> list[list[Sample]]:
+    """For each new image, its background and some to fall back on. `outside` gives half."""
     pool = [*chain.from_iterable(scenes), *outside]
-    # The outside backgrounds together count as much as the train views.
-    weights = [1 / len(scene) for scene in scenes for _ in scene] + [
-        max(len(scenes), 1) / max(len(outside), 1)
-    ] * len(outside)
-    firsts = [pool[place] for place in weighted_draws(weights, count, generator.rng)]
-    queues = [[first, *generator.rng.choices(pool, k=_VIEWS_TRIED)] for first in firsts]
-    made = generator.run(
-        _Painter(label, lifted, sizes or _USUAL_SIZES, size, data.has_shapes()).paint,
-        queues,
-        "mixed",
-    )
-    data = data.with_samples(chain(data.samples, made), findings)
-    used = {sample.root for sample in made}
-    return (
-        add_unburnt(data, [s for s in outside if s.root in used], size, seed) if negatives else data
-    )
+    weights = [1 / len(scene) for scene in scenes for _ in scene]
+    weights += [max(len(scenes), 1) / len(outside) for _ in outside]
+    firsts = [pool[place] for place in weighted_draws(weights, count, rng)]
+    return [[first, *rng.choices(pool, k=_VIEWS_TRIED)] for first in firsts]
