@@ -116,7 +116,7 @@ def _check_fit(name: str, data: Dataset, test: Sequence[Sample]) -> None:
         raise FiredataError(
             f"{name} leaks into the test set through {counted(len(leaks), 'train image{s}')}, such "
             f"as {leaks[0].sample.image.shown}: {leaks[0].cause}. Make each dataset from one "
-            "result of `firedata split`, and bring new images in with its --add."
+            "result of `firedata split`. Running that again leaves such images out."
         )
 
 
