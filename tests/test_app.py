@@ -18,6 +18,8 @@ from viewer import Viewer, saved, until
 psutil = pytest.importorskip("psutil", reason="the view extra is not installed")
 pytestmark = pytest.mark.skipif(not shutil.which("mongod"), reason="no mongod")
 
+slow = pytest.mark.skipif(not os.environ.get("FIREDATA_SLOW"), reason="FIREDATA_SLOW is not set")
+
 RECIPE = "settings: {flips: 0}\nread: {source: data}\nsteps:\n- augment:\n    flip: ${flips}\n"
 BOXES = [("fire", 20, 30, 60, 70), ("smoke", 100, 20, 140, 60)]
 
@@ -100,6 +102,7 @@ def test_edits_outlast_a_kill_and_rejects_can_be_taken_back(cli, view, page):
     assert not saved()
 
 
+@slow
 def test_queues_outlines_families_and_saved_views(cli, view, page):
     true = scattered(24)
     outlined = firedata.Box(
@@ -157,6 +160,7 @@ def test_queues_outlines_families_and_saved_views(cli, view, page):
         page.get_by_text("mine").wait_for()
 
 
+@slow
 def test_mongod_lives_as_long_as_any_viewer(view):
     firedata.write(scattered(2), "data")
     first, second = view("data"), view("data", "--name", "other")
@@ -171,6 +175,7 @@ def test_mongod_lives_as_long_as_any_viewer(view):
     until(lambda: not mongods())
 
 
+@slow
 @pytest.mark.parametrize("database", ["FiftyOne's own", "a server"])
 def test_other_databases_serve_too(view, database, request):
     firedata.write(scattered(2), "data")

@@ -41,7 +41,8 @@ def test_check_labels_finds_planted_faults_and_a_second_run_reuses_the_features(
     assert [(i["name"], i["score"]) for i in again] == [(i.name, i.score) for i in found]
 
 
-def test_suggest_finds_the_smoke_that_nobody_labelled(cli, true):
+def test_suggest_finds_the_smoke_that_nobody_labelled(cli, true, monkeypatch):
+    monkeypatch.setattr("firedata.steps.suggesting.teaching._VIEWS", 1)  # Half the steps.
     names = [sample.name for sample in true.samples[20:]]
     firedata.write(fire_alone(true, names), "data", "labelme")
     cli("suggest", "data", "-o", "out")

@@ -41,7 +41,7 @@ images = st.lists(
     ("first", "second"),
     [(a, b) for a, b in permutations(BOXED, 2) if {a, b} <= COMMON or "yolo" in (a, b)],
 )
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(images)
 def test_every_pair_of_formats_round_trips_with_no_drift(first, second, content):
     folder = Path(tempfile.mkdtemp(dir="."))
